@@ -1,0 +1,201 @@
+"""The Gymnasium face of a `Bandit`."""
+
+import operator
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bestarm_gym import checks, orders
+from bestarm_gym.arrays import Bools
+from bestarm_gym.bandit import FAILED, UNFINISHED, Bandit, EpisodeOver
+from bestarm_gym.checks import InputError
+from bestarm_gym.envs import spaces
+from bestarm_gym.envs.stopping import GlrTest
+from bestarm_gym.envs.tally import Tally
+from bestarm_gym.instances import Instance
+from bestarm_gym.protocol import Sample
+from bestarm_gym.streams import stream
+from bestarm_gym.task import Task, make_task
+
+
+class BestArmEnv(gym.Env[Any, Any]):
+    """Find the best of K noisy arms in few pulls.
+
+    ## Actions
+    - `mode="sample"`, `Discrete(K)`: pull an arm. The episode ends with the budget or, without
+      one, when a GLR test passes at `delta`. The answer is the empirical best.
+    - `mode="stop"`, `Discrete(K + 1)`: pull an arm, or stop with K. A spent budget stops too. The
+      answer is the empirical best.
+    - `mode="answer"`, `Discrete(2K)`: pull arm a, or answer arm a − K.
+    - `mode="batch"`, `Dict(pulls, answer)`: make `pulls[a]` pulls of each arm a, then answer,
+      unless `answer` is K.
+
+    ## Observations
+    In the one-pull modes a float32 vector: the K empirical means (0 before an arm's first pull),
+    then the K counts. In batch mode, `Dict(counts: int64, means: float64)`.
+    `info` always holds `pulls`, `is_success` and `failed`.
+
+    ## Rewards
+    `-pull_cost` a pull, and +1 for a correct answer. This prices pulls and knows nothing of δ.
+
+    ## Start
+    The arms are shuffled. `reset(seed=s)` starts episode 0 of seed s and each further `reset()`
+    the next, the very episodes of `evaluate(..., seed=s)`. `options={"episode": i}` jumps to one.
+
+    ## End
+    Terminated by an answer, or as failed by a pull past the budget, which is not made. Truncated
+    at `max_steps` or `max_pulls`, with no answer.
+
+    ## Arguments
+    The family's own (see `bestarm list`), and:
+    - `offset`: each episode shifts all Gaussian means by one draw from [−offset, offset].
+    - `delta`, `epsilon`: the error allowed, and how far below the best mean an answer may be.
+    - `budget`: the pulls allowed, which makes it a fixed-budget problem.
+    - `max_steps`, `max_pulls`: caps on a runaway episode.
+    - `threshold`: "proven" or "heuristic", for the "sample" mode's test.
+    - `warm_start`: pull every arm once at reset, and count those pulls.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012
+
+    def __init__(self, task: str | Task, render_mode: str | None = None, **arguments: Any) -> None:
+        self.task = task if isinstance(task, Task) else make_task(task, arguments)
+        if render_mode is not None:
+            checks.choice("render_mode", render_mode, self.metadata["render_modes"])
+        for note in self.task.notes:
+            warnings.warn(note, stacklevel=2)
+        self.render_mode = render_mode
+        self.action_space = spaces.action_space(self.task)
+        self.observation_space = spaces.observation_space(self.task)
+        self._n_arms = self.task.family.n_arms
+        self._settings = self.task.settings
+        self._batched = self._settings.mode == "batch"
+        self._names_the_arm = self._settings.mode in ("sample", "stop")
+        self._n_actions = int(getattr(self.action_space, "n", 0))
+        self._bandit: Bandit | None = None
+
+    @property
+    def bandit(self) -> Bandit:
+        if self._bandit is None:
+            raise gym.error.ResetNeeded("Call reset() first.")
+        return self._bandit
+
+    @property
+    def instance(self) -> Instance:
+        """The truth, for an evaluator: `instance.means` is in this episode's order."""
+        return self.bandit.instance
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        episode = 0
+        if seed is not None:
+            seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
+            super().reset(seed=seed)
+        elif self._bandit is None:
+            seed = int(self.np_random.integers(2**62))
+        else:
+            seed, episode = self._bandit.seed, self._bandit.episode + 1
+        episode = checks.whole_number("episode", (options or {}).get("episode", episode), 0)
+
+        self._bandit = bandit = Bandit(self.task, seed, episode)
+        self.tally = Tally(self._n_arms)
+        self.latest: float | Sample = 0.0
+        """What the last step drew: a reward, or in batch mode a sample of the arms pulled."""
+        self._stats = np.zeros(2 * self._n_arms, np.float32)
+        self._paid = 0
+        tested = self._settings.mode == "sample" and self._settings.budget is None
+        self._test = GlrTest(self.task.problem, self._settings.threshold) if tested else None
+        if self._settings.warm_start:
+            for arm in range(self._n_arms):
+                self._see(arm, bandit.pull_one(arm))
+        return self._observe(), {"pulls": bandit.pulls, "is_success": False, "failed": False}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        bandit = self._bandit
+        if bandit is None or bandit.status:
+            raise gym.error.ResetNeeded("No episode is running. Call reset() first.")
+        try:
+            if self._batched:
+                self._step_batch(bandit, action)
+            else:
+                self._step_once(bandit, action)
+            if not bandit.status:
+                bandit.check_caps()
+        except EpisodeOver:
+            pass
+        pulls, status = bandit.pulls, bandit.status
+        reward = bandit.correct - self._settings.pull_cost * (pulls - self._paid)
+        self._paid = pulls
+        truncated = status == UNFINISHED
+        info = {"pulls": pulls, "is_success": bandit.correct, "failed": status == FAILED}
+        return self._observe(), reward, status is not None and not truncated, truncated, info
+
+    def action_masks(self) -> Bools:
+        """The actions that do not fail the episode; in batch mode, the choices of `answer`."""
+        if self._batched:
+            return np.ones(self._n_arms + 1, bool)
+        allowed = np.ones(self._n_actions, bool)
+        if self._settings.mode == "answer" and self.bandit.pulls == self._settings.budget:
+            allowed[: self._n_arms] = False
+        return allowed
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        from bestarm_gym.envs import rendering
+
+        view = rendering.view(self.bandit, self.tally)
+        return rendering.as_text(view) if self.render_mode == "ansi" else rendering.as_image(view)
+
+    def _step_once(self, bandit: Bandit, action: Any) -> None:
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if 0 <= index < self._n_arms:
+            self._see(index, bandit.pull_one(index))
+            if self._names_the_arm and (
+                bandit.pulls == self._settings.budget
+                or (self._test is not None and self._test.passes(self.tally, bandit.pulls))
+            ):
+                self._answer_with_leader(bandit)
+        elif not 0 <= index < self._n_actions:
+            raise InputError(
+                f"The action must be an integer from 0 to {self._n_actions - 1:,} in "
+                f"mode={self._settings.mode}, not {checks.shown(action)}."
+            )
+        elif self._names_the_arm:
+            self._answer_with_leader(bandit)
+        else:
+            bandit.answer(index - self._n_arms)
+
+    def _step_batch(self, bandit: Bandit, action: Any) -> None:
+        if not isinstance(action, Mapping) or set(action) != {"pulls", "answer"}:
+            raise InputError('In mode=batch the action is a dict of "pulls" and "answer".')
+        answer = orders.read_arm(action["answer"], self._n_arms + 1, "answered")
+        _, times, total = orders.read_batch(np.arange(self._n_arms), action["pulls"], self._n_arms)
+        if total or answer == self._n_arms:
+            arms = np.flatnonzero(times)
+            self.latest = bandit.pull(arms, times[arms])
+            self.tally.add_batch(arms, times[arms], self.latest.means)
+        if answer < self._n_arms:
+            bandit.answer(answer)
+
+    def _see(self, arm: int, reward: float) -> None:
+        self.latest = reward
+        self._stats[arm], self._stats[self._n_arms + arm] = self.tally.add_one(arm, reward)
+
+    def _answer_with_leader(self, bandit: Bandit) -> None:
+        leaders = self.tally.leaders()
+        if len(leaders) > 1:
+            leaders = stream(bandit.seed, bandit.episode, "ties").permutation(leaders)
+        bandit.answer(leaders[0])
+
+    def _observe(self) -> Any:
+        if self._batched:
+            return {"counts": self.tally.counts.copy(), "means": self.tally.means.copy()}
+        return self._stats.copy()

@@ -1,0 +1,83 @@
+"""What passes between an agent and whoever runs it.
+
+An agent is a generator function of `(problem, rng)`. It yields a `Pull`, is sent a `Sample`, and
+in the end returns an arm.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bestarm_gym import checks
+from bestarm_gym.arrays import Floats
+from bestarm_gym.checks import InputError
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that an agent may know. Make one yourself to drive a real experiment."""
+
+    n_arms: int
+    delta: float = 0.1
+    """The chance of a wrong answer that is allowed."""
+    epsilon: float = 0.0
+    """An arm within this of the best mean is a right answer."""
+    budget: int | None = None
+    """The pulls allowed in a fixed-budget problem; None in a fixed-confidence one."""
+    noise: str = "gaussian"
+    """Or "bernoulli", or "table" for rewards that are only known to be bounded."""
+    bounds: tuple[float, float] | None = None
+    """The least and the greatest reward."""
+    sigma: float = 0.5
+    """The largest sub-Gaussian scale of any arm: half the range, for a bounded reward."""
+    min_gap: float | None = None
+    """The best mean less the second best. Only for an agent that declares `knows=("min_gap",)`."""
+
+    def __post_init__(self) -> None:
+        checks.whole_number("n_arms", self.n_arms, 1, checks.MAX_ARMS)
+        checks.number("delta", self.delta, 0, 1, "()")
+        checks.number("epsilon", self.epsilon, 0)
+        checks.choice("noise", self.noise, ["gaussian", "bernoulli", "table"])
+        checks.number("sigma", self.sigma, 0, ends="(]")
+        if self.budget is not None:
+            checks.whole_number("budget", self.budget, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Pull:
+    """A request for fresh rewards: one arm or many, `times` each or a number an arm."""
+
+    arms: ArrayLike
+    times: ArrayLike = 1
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Sample:
+    """What a `Pull` brought: figures of that batch alone, in the order of its arms.
+
+    An arm that was pulled 0 times has NaN for both.
+    """
+
+    means: Floats
+    _variances: ArrayLike | Callable[[], Floats] | None = field(repr=False)
+
+    def __init__(
+        self, means: ArrayLike, variances: ArrayLike | Callable[[], Floats] | None = None
+    ) -> None:
+        self.__dict__.update(means=np.array(means, float, copy=None, ndmin=1), _variances=variances)
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Unbiased (divided by the pulls less one), and 0 for a single pull."""
+        if self._variances is None:
+            raise InputError("This agent reads variances. Hand in Sample(means, variances).")
+        known = self._variances() if callable(self._variances) else self._variances
+        return np.array(known, float, ndmin=1)
+
+
+Search: TypeAlias = Generator[Pull, Sample, SupportsIndex]
+"""What calling an agent returns."""

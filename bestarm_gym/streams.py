@@ -1,0 +1,39 @@
+"""Random streams, each named by a seed, an episode and a purpose.
+
+The name is hashed, so streams are independent, and none is the stream of `default_rng(seed)`.
+This guards against accidents, not against a determined cheat. The hashing is part of every `-v0`
+environment: changing it changes published numbers.
+"""
+
+import hashlib
+from typing import Any, Self
+
+import numpy as np
+from numpy.random.bit_generator import ISpawnableSeedSequence
+from numpy.typing import DTypeLike, NDArray
+
+
+def stream(seed: int, episode: int, purpose: str) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(_Name(f"{seed}/{episode}/{purpose}")))  # type: ignore[arg-type]
+
+
+def derived_seed(seed: int, episode: int, purpose: str) -> int:
+    """A 32-bit seed, for generators that take nothing else."""
+    return int(_Name(f"{seed}/{episode}/{purpose}").generate_state(1)[0])
+
+
+class _Name(ISpawnableSeedSequence):
+    """Stands in for NumPy's `SeedSequence`, which would be most of a short episode's cost."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._children = 0
+
+    def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
+        word = np.dtype(dtype).newbyteorder("<")
+        digest = hashlib.shake_128(b"bestarm/" + self._name.encode())
+        return np.frombuffer(digest.digest(n_words * word.itemsize), word).astype(dtype)
+
+    def spawn(self, n_children: int) -> list[Self]:
+        first, self._children = self._children, self._children + n_children
+        return [type(self)(f"{self._name}/{child}") for child in range(first, self._children)]
