@@ -45,7 +45,9 @@ class Settings:
             if value is not None and (name, value) != ("max_steps", "auto"):
                 plain[name] = checks.whole_number(name, value, 1)
         self.__dict__.update(plain)
-        if self.mode == "batch" and (self.observation != "stats" or self.shaping or self.warm_start):
+        if self.mode == "batch" and (
+            self.observation != "stats" or self.shaping or self.warm_start
+        ):
             raise InputError(
                 "observation, shaping and warm_start are for the one-pull modes. "
                 "Leave them out, or choose mode=sample, stop or answer."

@@ -15,7 +15,9 @@ _LARGEST = float(np.finfo(np.float32).max)
 def action_space(task: Task) -> spaces.Space[Any]:
     n_arms, settings = task.family.n_arms, task.settings
     if settings.mode == "batch":
-        pulls = spaces.MultiDiscrete(np.full(n_arms, (settings.budget or MAX_PULLS) + 1))
+        # One action sampled from the space must stay under 2^62 pulls. Larger ones are taken too.
+        most = settings.budget or MAX_PULLS // n_arms - 1
+        pulls = spaces.MultiDiscrete(np.full(n_arms, most + 1))
         return spaces.Dict(pulls=pulls, answer=spaces.Discrete(n_arms + 1))
     sizes = {"sample": n_arms, "stop": n_arms + 1, "answer": 2 * n_arms}
     return spaces.Discrete(sizes[settings.mode])

@@ -1,0 +1,1 @@
+"""Running agents on tasks, and scoring what they did."""
