@@ -1,0 +1,82 @@
+"""Read the arms' labels: as text, and in order of first appearance."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bestarm_gym.arrays import Bools, Ints
+from bestarm_gym.checks import MAX_ARMS
+from bestarm_gym.tables.grid import Cells, Grid, as_text, quoted
+from bestarm_gym.tables.limits import check_size
+from bestarm_gym.tables.notation import BLANKS
+
+
+@dataclass(frozen=True)
+class Labels:
+    names: list[str]  # distinct, and perhaps one of them empty
+    codes: Ints  # for each row, an index into `names`
+
+    def rows_called(self, name: str) -> Bools:
+        if name not in self.names:
+            return np.zeros(len(self.codes), dtype=bool)
+        return self.codes == self.names.index(name)
+
+    def select(self, rows: Bools) -> "Labels":
+        """The labels of some rows, without the names that none of them has."""
+        if rows.all():
+            return self
+        used, codes = _distinct(pa.chunked_array([self.codes[rows]]))
+        return Labels([self.names[code] for code in used.to_pylist()], codes)
+
+
+def clean(label: str) -> str:
+    """Without the differences that nobody can see: blanks around it, and how an é is stored."""
+    return unicodedata.normalize("NFC", label.strip(BLANKS))
+
+
+def read_labels(grid: Grid, positions: Sequence[int]) -> Labels:
+    first, *others = (_one_column(grid.cells(position)) for position in positions)
+    if not others:
+        return first
+    parts: list[tuple[str, ...]] = [(name,) for name in first.names]
+    codes = first.codes
+    for other in others:
+        size = len(other.names)
+        pairs, codes = _distinct(pa.chunked_array([codes * size + other.codes]))
+        parts = [(*parts[pair // size], other.names[pair % size]) for pair in pairs.to_pylist()]
+    names = [" / ".join(part).strip() if any(part) else "" for part in parts]
+    # "a / b" with "c" is not "a" with "b / c".
+    uses = Counter(names)
+    return Labels(
+        [n if uses[n] == 1 else repr(p) for n, p in zip(names, parts, strict=True)], codes
+    )
+
+
+def case_twins(names: Sequence[str]) -> list[str]:
+    """A note if two labels differ only in letter case, which is often a slip of the hand."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(name.lower(), name)) != name:
+            return [f"{quoted(twin)} and {quoted(name)} were kept as two arms."]
+    return []
+
+
+def _one_column(cells: Cells) -> Labels:
+    written, codes = _distinct(as_text(cells))
+    index: dict[str, int] = {}
+    merged = [index.setdefault(clean(label), len(index)) for label in written.to_pylist()]
+    return Labels(list(index), codes if len(index) == len(merged) else np.array(merged)[codes])
+
+
+def _distinct(cells: Cells) -> tuple[pa.Array, Ints]:
+    if not len(cells):
+        return pa.array([], cells.type), np.empty(0, dtype=np.int64)
+    chunks = pc.dictionary_encode(cells).chunks
+    check_size(len(chunks[-1].dictionary), MAX_ARMS, "arms")
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=np.int64)
+    return chunks[-1].dictionary, codes

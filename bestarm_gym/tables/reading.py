@@ -1,0 +1,119 @@
+"""The two ways in: a file, and a DataFrame."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bestarm_gym import checks
+from bestarm_gym.checks import InputError
+from bestarm_gym.tables.files import read_file
+from bestarm_gym.tables.frames import frame_grid
+from bestarm_gym.tables.grid import Grid
+from bestarm_gym.tables.long import read_long
+from bestarm_gym.tables.request import Request, check_request
+from bestarm_gym.tables.suggestions import columns_needed
+from bestarm_gym.tables.table import Table
+from bestarm_gym.tables.wide import read_arm_columns, read_arm_rows
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    arm: str | Sequence[str] | None = None,
+    reward: str | None = None,
+    successes: str | None = None,
+    trials: str | None = None,
+    ratings: str | Mapping[str, float] | None = None,
+    mean: str | None = None,
+    sd: str | None = None,
+    sigma: float | None = None,
+    noise: str | None = None,
+    layout: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    minimize: bool = False,
+    drop_empty: bool = False,
+    header: bool | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+) -> Table:
+    """Arms from a table of real results: CSV, TSV, text, JSON Lines, Parquet or Excel.
+
+    | The table has | Arguments | A pull |
+    |---|---|---|
+    | a row an observation | `arm`, `reward` | resamples that arm's rewards |
+    | successes and trials | `arm`, `successes`, `trials` | is Bernoulli |
+    | counts of ratings | `arm`, `ratings="bad:0,good:1"` | is categorical |
+    | a mean an arm | `arm`, `mean`, and `sd` or `sigma` | is Gaussian |
+    | a cell an observation | `layout="rows"` or `"columns"`, where the arms are | resamples |
+
+    `minimize` makes the lowest mean the best. `drop_empty` leaves out arms with no data, and
+    `ignore` leaves columns out of a `layout`. `header`, `separator`, `decimal`, `encoding` and
+    `sheet` settle what the file leaves open. A file is read again only when it changes.
+    """
+    arguments = dict(locals())
+    file = _local_file(arguments.pop("path"))
+    status = file.stat()
+    version = (status.st_ino, status.st_size, status.st_mtime_ns)
+    # True == 1, so the cache needs the type to tell header=true from header=1.
+    return _read(file, check_request(arguments), (*version, header is True))
+
+
+def read_frame(frame: pd.DataFrame, **arguments: Any) -> Table:
+    """The same for a DataFrame. A named index counts as a column."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame, not {type(frame).__name__}. "
+            "For a file, give its path to BestArm/Table-v0."
+        )
+    request = check_request(arguments)
+    request.refuse_options("a DataFrame", "header", "separator", "encoding", "sheet")
+    return _interpret(frame_grid(frame, request), request)
+
+
+@lru_cache(maxsize=16)
+def _read(file: Path, request: Request, version: tuple[int, ...]) -> Table:
+    try:
+        return _interpret(read_file(file, request), request)
+    except InputError as error:
+        raise type(error)(f"{file.name}: {error}") from None
+
+
+def _interpret(grid: Grid, request: Request) -> Table:
+    if not grid.n_rows or not grid.names:
+        raise InputError("The table has no rows of data.")
+    if request.layout == "rows":
+        return read_arm_rows(grid, request)
+    if request.layout == "columns":
+        return read_arm_columns(grid, request)
+    if request.kind is None or request.arm is None:
+        raise columns_needed(grid, request)
+    return read_long(grid, request.arm, request)
+
+
+def _local_file(path: object) -> Path:
+    if isinstance(path, pd.DataFrame):
+        raise InputError("path must name a file. For a DataFrame, use bestarm_gym.table_env.")
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must name a file, not {checks.shown(path)}.")
+    shown = checks.shown(str(path))
+    if re.match(r"[A-Za-z][\w+.-]+://", str(path)):
+        raise InputError(f"{shown} is a URL. Download the file, and give its path.")
+    try:
+        file = Path(path).expanduser().absolute()
+        if file.is_file():
+            return file
+        if file.exists():
+            raise InputError(f"{shown} is a folder or a stream. Give the path of a saved file.")
+        near = [other.name for other in file.parent.glob("*")]
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"{shown} cannot be opened ({type(error).__name__}).") from None
+    raise InputError(f"There is no file {shown}. {checks.did_you_mean(file.name, near)}".strip())

@@ -1,0 +1,103 @@
+"""Tell the rows that hold an arm's data from the rest: gaps, repeated headers and totals."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bestarm_gym.arrays import Bools, Floats
+from bestarm_gym.checks import InputError
+from bestarm_gym.tables import words
+from bestarm_gym.tables.grid import as_text, counted, quoted
+from bestarm_gym.tables.labels import Labels
+from bestarm_gym.tables.ledger import Ledger
+from bestarm_gym.tables.request import Request
+from bestarm_gym.tables.values import Block, read_numbers
+
+
+def read_rows(
+    labels: Labels, header: str, block: Block, request: Request, ledger: Ledger
+) -> Floats:
+    """The block's numbers. The ledger is left with the rows that belong to an arm."""
+    _skip_repeated_headers(labels, header, block, ledger)
+    values = read_numbers(block, request, ledger)
+    unlabelled = labels.rows_called("")
+    if unlabelled.any():
+        ledger.skip(unlabelled & np.isnan(values).all(axis=0), "with nothing in them", aloud=False)
+        ledger.skip(unlabelled, "with no arm")
+    skip_totals(labels, values, ledger)
+    return values
+
+
+def skip_totals(labels: Labels, values: Floats, ledger: Ledger) -> None:
+    """A row is a total if it is called one and adds up. An arm may well be called "mean"."""
+    rows = {
+        int(found[0]): name
+        for code, name in enumerate(labels.names)
+        if name.lower().strip(" :/") in words.TOTALS
+        and len(found := np.flatnonzero(labels.codes == code)) == 1
+    }
+    if not rows:
+        return
+    others = ledger.kept.copy()
+    others[list(rows)] = False
+    sums = np.nansum(values[:, others], axis=1)
+    means = sums / np.maximum((~np.isnan(values[:, others])).sum(axis=1), 1)
+    for row, name in rows.items():
+        filled = ~np.isnan(values[:, row])
+        is_mean = name.lower().strip(" :/") in words.AVERAGES
+        agrees = np.isclose(values[:, row], means if is_mean else sums, rtol=5e-3, atol=0)
+        outermost = not others[row:].any() or not others[:row].any()
+        if outermost and agrees[filled].all():
+            ledger.skip(np.arange(len(others)) == row, "of totals or averages")
+        else:
+            ledger.notes.append(
+                f"Row {ledger.first_row + row}, {quoted(name)}, was kept as data. "
+                "If it sums up the other rows, delete it."
+            )
+
+
+def refuse_repeated_arms(labels: Labels, place: str, ledger: Ledger) -> None:
+    rows = np.flatnonzero(ledger.kept)
+    codes = labels.codes[rows]
+    if np.bincount(codes, minlength=1).max() > 1:
+        _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
+        again = int((firsts[inverse] != np.arange(len(codes))).argmax())
+        first, second = ledger.first_row + rows[[firsts[inverse[again]], again]]
+        raise InputError(
+            f"Rows {first} and {second}, {place}, both have the arm "
+            f"{quoted(labels.names[codes[again]])}, and this layout takes one row an arm. "
+            "Combine the rows, or add the column that tells them apart to arm=."
+        )
+
+
+def skip_empty(
+    labels: Labels, empty: Bools, block: Block, request: Request, ledger: Ledger
+) -> None:
+    """Skip the rows that are `empty` in the block. An arm with no other row is refused."""
+    empty = empty & ledger.kept
+    if not empty.any():
+        return
+    has_data = np.zeros(len(labels.names), dtype=bool)
+    has_data[labels.codes[ledger.kept & ~empty]] = True
+    lost = empty & ~has_data[labels.codes]
+    if lost.any():
+        row = int(lost.argmax())
+        name = quoted(labels.names[labels.codes[row]])
+        if not request.drop_empty:
+            raise InputError(
+                f"{block.grid.place(row, block.positions[0])}: the arm {name} has no data. "
+                "Fill it in, or give drop_empty=true to leave such arms out."
+            )
+        arms = counted(len(np.unique(labels.codes[lost])), "arm")
+        ledger.skip(lost, "of arms with no data", aloud=False)
+        ledger.notes.append(f"Left out {arms} with no data (first: {name}).")
+    ledger.skip(empty, "with no reward")
+
+
+def _skip_repeated_headers(labels: Labels, header: str, block: Block, ledger: Ledger) -> None:
+    """Files that were joined end to end keep their headers, and perhaps their byte-order marks."""
+    again = labels.rows_called(header)
+    if header and again.any():
+        position = block.positions[0]
+        text = pc.utf8_trim_whitespace(as_text(block.grid.cells(position)))
+        again &= pc.equal(text, block.grid.names[position]).to_numpy()
+        ledger.skip(again, "repeating the header")

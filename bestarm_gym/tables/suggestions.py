@@ -1,0 +1,116 @@
+"""With no columns named, list them and suggest the arguments."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from bestarm_gym.arrays import Floats
+from bestarm_gym.checks import InputError
+from bestarm_gym.tables import notation, words
+from bestarm_gym.tables.grid import Grid, as_text
+from bestarm_gym.tables.labels import read_labels
+from bestarm_gym.tables.names import find_columns, listed
+from bestarm_gym.tables.request import Request
+
+_COLUMNS = 60  # how many are examined
+_REWARD = "reward|yield|score|value|result|outcome|correct|convert|revenue|cost|latency|loss|mean"
+
+
+class ColumnsNeeded(InputError):
+    """The arguments do not say which columns to use. The message suggests some."""
+
+
+def columns_needed(grid: Grid, request: Request) -> ColumnsNeeded:
+    missing = "arm=, the column of labels" if request.kind else "which columns to use"
+    lines = [f"Give {missing}. " if request.kind else f"Say {missing}. "]
+    lines[0] += f"The columns are {listed(grid.names, _COLUMNS)}."
+    lines += [f"Try: {arguments}" for arguments in _suggest(grid, request)]
+    return ColumnsNeeded("\n".join(lines))
+
+
+def _suggest(grid: Grid, request: Request) -> Iterator[str]:
+    columns = [c for c in range(min(len(grid.names), _COLUMNS)) if grid.names[c] or c]
+    columns = columns if any(grid.names) else [0, *columns]
+    numbers = {c: values for c in columns if (values := _numbers(grid, c)) is not None}
+    keys = [c for c in columns if c not in numbers]
+    keys += [c for c in numbers if words.names_arms(grid.names[c])]
+    keys += [0] if not keys and 0 not in columns else []
+    if request.arm:
+        keys = find_columns(request.arm, grid.names, "arm")
+    numbers = {
+        c: v for c, v in numbers.items() if c not in keys and not words.names_counter(grid.names[c])
+    }
+    if not keys and len(numbers) > 1 and _repeats(grid, [first := min(numbers)]):
+        keys = [first] if len(np.unique(numbers[first])) < len(numbers[first]) / 4 else []
+        yield from _logs(grid, keys, [c for c in numbers if c != first])
+        keys = []
+    if not numbers:
+        yield "arm=COLUMN reward=COLUMN (no column seems to hold numbers alone)"
+    elif not keys:
+        yield "layout=columns (each column is an arm)"
+    elif repeated := [key for key in keys[:8] if _repeats(grid, [key])]:
+        repeated.sort(key=lambda key: not words.names_arms(grid.names[key]))
+        yield from _logs(grid, repeated[:3], list(numbers))
+    else:
+        yield from _summaries(grid, keys[0], numbers)
+
+
+def _logs(grid: Grid, keys: list[int], columns: list[int]) -> Iterator[str]:
+    for key in keys:
+        reward = _argument("reward", grid, _called(grid, columns, _REWARD, columns[-1]))
+        yield f"{_argument('arm', grid, key)} {reward} (each row is an observation)"
+
+
+def _summaries(grid: Grid, key: int, numbers: dict[int, Floats]) -> Iterator[str]:
+    arm, columns = _argument("arm", grid, key), list(numbers)
+    counts = {c: v for c, v in numbers.items() if not ((v < 0) | (v % 1 > 0)).any()}
+    sd = _called(grid, columns, r"^(sd|std|stdev|stddev|sigma)$|deviation|[\W_](sd|std)$", -1)
+    if 2 <= len(counts) <= 12 and sd < 0:
+        trials = max(counts, key=lambda c: np.nansum(counts[c]))
+        parts = [c for c in counts if c != trials and not (counts[c] > counts[trials]).any()]
+        if parts and np.nanmax(counts[trials]) > 1:
+            successes = _argument("successes", grid, parts[0])
+            yield f"{arm} {successes} {_argument('trials', grid, trials)}"
+        if len(parts) > 2 and np.array_equal(sum(counts[c] for c in parts), counts[trials]):
+            ratings = ",".join(f"{_name(grid, c)}:REWARD" for c in parts)
+            yield f"{arm} ratings={shlex.quote(ratings)} (put a number for each REWARD)"
+    others = [c for c in columns if c != sd] or columns
+    mean = _argument("mean", grid, _called(grid, others, _REWARD, others[0]))
+    if sd >= 0:
+        yield f"{arm} {mean} {_argument('sd', grid, sd)}"
+        return
+    if len(columns) > 1:
+        yield f"layout=rows {arm} (each row is an arm, each other column an observation)"
+        yield "layout=columns (each column is an arm)"
+    yield f"{arm} {mean} sigma=NUMBER (the standard deviation of one pull)"
+
+
+def _numbers(grid: Grid, column: int) -> Floats | None:
+    text = as_text(grid.cells(column).slice(0, 1000)).combine_chunks()
+    for decimal in ".,":
+        parsed = notation.parse(text, decimal)
+        if np.isfinite(parsed.values).sum() > 4 * parsed.wrong.sum():
+            return np.where(np.isinf(parsed.values), np.nan, parsed.values)
+    return None
+
+
+def _repeats(grid: Grid, columns: list[int]) -> bool:
+    labels = read_labels(grid, columns)
+    named = labels.select(~labels.rows_called(""))
+    return 2 <= len(named.names) < len(named.codes)
+
+
+def _called(grid: Grid, columns: list[int], pattern: str, default: int) -> int:
+    return next((c for c in columns if re.search(pattern, grid.names[c].lower())), default)
+
+
+def _argument(key: str, grid: Grid, column: int) -> str:
+    return f"{key}={shlex.quote(_name(grid, column))}"
+
+
+def _name(grid: Grid, column: int) -> str:
+    name = grid.names[column]
+    usable = name and name.isprintable() and grid.names.count(name) == 1
+    return name if usable else f"#{column + 1}"

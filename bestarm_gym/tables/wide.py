@@ -1,0 +1,181 @@
+"""The layouts with a cell an observation: a row an arm, or a column an arm.
+
+Every column that is not set aside here becomes rewards, so the danger is a column that only looks
+like them: a row number would be the best arm by far.
+"""
+
+import numpy as np
+
+from bestarm_gym.arrays import Floats
+from bestarm_gym.checks import InputError
+from bestarm_gym.tables import words
+from bestarm_gym.tables.grid import Grid, as_text, counted, quoted
+from bestarm_gym.tables.header import counts_up, is_number, is_word
+from bestarm_gym.tables.labels import Labels, clean, read_labels
+from bestarm_gym.tables.ledger import Ledger
+from bestarm_gym.tables.names import find_columns, listed
+from bestarm_gym.tables.request import Request
+from bestarm_gym.tables.rows import read_rows, refuse_repeated_arms, skip_empty, skip_totals
+from bestarm_gym.tables.table import Table, check_enough, from_rewards
+from bestarm_gym.tables.tally import tally
+from bestarm_gym.tables.values import Block, read_numbers
+
+
+def read_arm_rows(grid: Grid, request: Request) -> Table:
+    ledger = Ledger(grid)
+    ledger.form.append("a row an arm")
+    columns = _not_ignored(grid, request)
+    if request.arm == "#" and "#" not in grid.names:
+        keys = []
+        labels = Labels([str(row + 1) for row in range(grid.n_rows)], np.arange(grid.n_rows))
+    else:
+        keys = (
+            find_columns(request.arm, grid.names, "arm") if request.arm else [_key(grid, columns)]
+        )
+        labels = read_labels(grid, keys)
+    columns = [c for c in columns if c not in keys and not _is_index(grid, c)]
+    if request.ignore is None:
+        extra = [c for c in columns if _names_no_observation(grid.names[c])]
+        columns = _set_aside(grid, columns, extra, ledger)
+    block = _block(grid, columns)
+    values = read_rows(labels, " / ".join(grid.names[key] for key in keys), block, request, ledger)
+    if keys:
+        refuse_repeated_arms(labels, grid.column(keys[0]), ledger)
+    skip_empty(labels, np.isnan(values).all(axis=0), block, request, ledger)
+    values = values[:, ledger.kept]
+    values = values[~np.isnan(values).all(axis=1)]
+    return _resampled(labels.select(ledger.kept).names, values.T, request, ledger)
+
+
+def read_arm_columns(grid: Grid, request: Request) -> Table:
+    ledger = Ledger(grid)
+    ledger.form.append("a column an arm")
+    columns = _not_ignored(grid, request)
+    if request.arm:
+        columns = [c for c in find_columns(request.arm, grid.names, "arm") if c in columns]
+    else:
+        columns = [c for c in columns if not _is_index(grid, c)]
+        if request.ignore is None:
+            columns = _set_aside(grid, columns, _not_arms(grid, columns), ledger)
+    values = read_numbers(_block(grid, columns), request, ledger)
+    ledger.skip(np.isnan(values).all(axis=0), "with nothing in them", aloud=False)
+    if 0 not in columns:
+        skip_totals(read_labels(grid, [0]), values, ledger)
+    values = values[:, ledger.kept]
+    has_data = ~np.isnan(values).all(axis=1)
+    names = _column_labels(grid, dict(zip(columns, has_data, strict=True)), request, ledger)
+    return _resampled(names, values[has_data], request, ledger)
+
+
+def _resampled(names: list[str], values: Floats, request: Request, ledger: Ledger) -> Table:
+    """`values` has a row for each arm."""
+    check_enough(names)
+    filled = ~np.isnan(values)
+    if missing := filled.size - int(np.count_nonzero(filled)):
+        ledger.notes.append(f"Skipped {counted(missing, 'cell')} with no reward.")
+    arms = np.repeat(np.arange(len(names)), filled.sum(axis=1))
+    return from_rewards(names, tally(arms, values[filled]), request, ledger)
+
+
+def _key(grid: Grid, columns: list[int]) -> int:
+    """The column of labels: the first, unless it only numbers the rows before a better one."""
+    columns = _block(grid, columns).positions[:2]  # type: ignore[assignment]
+    first, last = columns[0], columns[-1]
+    numbered = not any(map(is_word, _top(grid, first)))
+    if numbered and _is_index(grid, first):
+        return last if _is_text(grid, last) or words.names_arms(grid.names[last]) else first
+    padded = any(cell.isdecimal() and cell != str(int(cell)) for cell in _top(grid, first))
+    if numbered and not padded and not words.names_arms(grid.names[first]):
+        raise InputError(
+            f"The numbers in {grid.column(first)} could be labels or rewards. Give "
+            f"arm=#{first + 1} if they are labels, or arm=# to label the arms by row number."
+        )
+    return first
+
+
+def _not_arms(grid: Grid, columns: list[int]) -> list[int]:
+    """The columns that describe the observations: text at the left, counters, and a total."""
+    text = 0
+    while text < len(columns) and _is_text(grid, columns[text]):
+        text += 1
+    extra = columns[:text] + [c for c in columns[text:] if words.names_counter(grid.names[c])]
+    if columns and grid.names[columns[-1]].lower() in words.TOTALS - {"all", "mean"}:
+        extra.append(columns[-1])
+    for first in [c for c in columns if c not in extra][:1]:
+        if counts_up(_top(grid, first)):
+            raise InputError(
+                f"The numbers in {grid.column(first)} count up by one, like row numbers. Give "
+                f"ignore=#{first + 1} if they are not an arm's rewards, or ignore= to keep all."
+            )
+    return extra
+
+
+def _column_labels(
+    grid: Grid, has_data: dict[int, bool], request: Request, ledger: Ledger
+) -> list[str]:
+    positions: dict[str, int] = {}
+    lost = []
+    headed = any(grid.names)
+    for column, filled in has_data.items():
+        name = clean(grid.names[column]) if headed else str(column + 1)
+        if not filled:
+            lost += [column] if grid.names[column] else []
+        elif not name:
+            raise InputError(
+                f"Column {column + 1} has rewards and no name. "
+                f"Name it in the header, or give ignore=#{column + 1}."
+            )
+        elif positions.setdefault(name, column) != column:
+            raise InputError(
+                f"Columns {positions[name] + 1} and {column + 1} of the header both have the arm "
+                f"{quoted(name)}, and this layout takes one column an arm. Combine or rename them."
+            )
+    if lost and not request.drop_empty:
+        raise InputError(
+            f"The arm in {grid.column(lost[0])} has no data in any row. "
+            "Fill it in, or give drop_empty=true to leave such arms out."
+        )
+    if lost:
+        first = quoted(grid.names[lost[0]])
+        ledger.notes.append(f"Left out {counted(len(lost), 'arm')} with no data (first: {first}).")
+    return list(positions)
+
+
+def _not_ignored(grid: Grid, request: Request) -> list[int]:
+    ignored = set(find_columns(request.ignore or (), grid.names, "ignore"))
+    return [column for column in range(len(grid.names)) if column not in ignored]
+
+
+def _set_aside(grid: Grid, columns: list[int], extra: list[int], ledger: Ledger) -> list[int]:
+    if extra:
+        ledger.notes.append(
+            f"Left out {counted(len(extra), 'column')} as not rewards: "
+            f"{listed([grid.names[c] or f'#{c + 1}' for c in extra])}. To choose, give ignore=."
+        )
+    aside = set(extra)
+    return [column for column in columns if column not in aside]
+
+
+def _block(grid: Grid, columns: list[int]) -> Block:
+    if not columns:
+        raise InputError(f"No column is left for rewards. The columns are {listed(grid.names)}.")
+    return Block(grid, columns)
+
+
+def _names_no_observation(name: str) -> bool:
+    return name.lower() in words.STATISTICS or words.names_arms(name) or words.names_counter(name)
+
+
+def _is_index(grid: Grid, column: int) -> bool:
+    name = grid.names[column]
+    return words.is_unnamed(name) and (bool(name) or (column == 0 and any(grid.names)))
+
+
+def _is_text(grid: Grid, column: int) -> bool:
+    cells = _top(grid, column)
+    return any(map(is_word, cells)) and not any(map(is_number, cells))
+
+
+def _top(grid: Grid, column: int) -> list[str]:
+    cells = as_text(grid.cells(column).slice(0, 100)).to_pylist()
+    return [cell.strip() for cell in cells if cell.strip()]

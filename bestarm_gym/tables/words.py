@@ -1,0 +1,44 @@
+"""The words that mean something in a table, in lower case."""
+
+import re
+
+from bestarm_gym.tables.names import fold
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "none", "null", "\\n", "."}
+    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+)
+TRUE = frozenset({"true", "yes", "wahr", "vrai", "verdadero"})
+FALSE = frozenset({"false", "no", "falsch", "faux", "falso"})
+
+AVERAGES = frozenset({"mean", "average", "avg", "mittelwert", "moyenne"})
+TOTALS = AVERAGES | (
+    {"total", "totals", "grand total", "sum", "all", "overall"}
+    | {"summe", "gesamt", "gesamtergebnis", "totale", "totaal", "total général", "合計", "合计"}
+)
+STATISTICS = TOTALS | {"median", "sd", "std", "stdev", "se", "sem", "min", "max", "n", "count"}
+
+_ARM = "arm|variant|model|treatment|group|condition|candidate|option|method|gene|name|label"
+_COUNTER = (
+    "index|idx|row|no|nr|#|obs|observation|trial|run|seed|rep|replicate|repeat|fold|round|step"
+    "|episode|sample|subject|user|item|question|task|day|week|month|year|date|time|timestamp"
+)
+
+
+def names_arms(name: str) -> bool:
+    """Whether a column's name says that it holds the arms' labels."""
+    return _is_id(name) or bool(re.fullmatch(f"({_ARM})s?|.+name", fold(name)))
+
+
+def names_counter(name: str) -> bool:
+    """Whether a column's name says that it numbers the observations."""
+    return _is_id(name) or bool(re.fullmatch(rf"({_COUNTER})(no|number|#)?\.?", fold(name)))
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column has no name, or the one that pandas or R gives to such a column."""
+    return bool(re.fullmatch(r"(Unnamed: \d+|\.\.\.\d+)?", name))
+
+
+def _is_id(name: str) -> bool:
+    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", name))
