@@ -33,6 +33,10 @@ class Table:
     notes: tuple[str, ...]
     """What was skipped or assumed, a line each, to be told whenever the table is used."""
 
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.arms.labels or ()
+
     def in_own_units(self, mean: float) -> float:
         """A mean or a reward of `arms`, as the file has it."""
         if not self.minimize:
