@@ -10,6 +10,10 @@ from bestarm_gym.arrays import Ints
 from bestarm_gym.checks import MAX_PULLS, InputError, shown
 
 
+class BadOrder(InputError):
+    """The agent asked for something that cannot be done. It loses the episode."""
+
+
 def read_arm(arm: Any, n_arms: int, verb: str) -> int:
     """One arm. `verb` is what the agent did with it: "pulled" or "answered"."""
     try:
@@ -19,7 +23,7 @@ def read_arm(arm: Any, n_arms: int, verb: str) -> int:
     if 0 <= index < n_arms:
         return index
     what = "no arm (None)" if arm is None else f"arm {shown(arm)}"
-    raise InputError(f"The agent {verb} {what}; arms are the integers 0 to {n_arms - 1:,}.")
+    raise BadOrder(f"The agent {verb} {what}; arms are the integers 0 to {n_arms - 1:,}.")
 
 
 def read_batch(arms: ArrayLike, times: ArrayLike, n_arms: int) -> tuple[Ints, Ints, int]:
@@ -29,7 +33,7 @@ def read_batch(arms: ArrayLike, times: ArrayLike, n_arms: int) -> tuple[Ints, In
     if counts.ndim == 0:
         return chosen, np.full(len(chosen), counts), min(int(counts) * len(chosen), MAX_PULLS)
     if counts.shape != chosen.shape:
-        raise InputError(
+        raise BadOrder(
             f"The agent asked for {len(chosen):,} arms with times of shape {counts.shape}; "
             "times is one number, or one an arm."
         )
@@ -43,7 +47,7 @@ def _read_arms(arms: ArrayLike, n_arms: int) -> Ints:
     chosen = np.array(arms, copy=None, ndmin=1)
     if chosen.shape != (0,):
         if chosen.ndim != 1 or chosen.dtype.kind not in "iu":
-            raise InputError(f"The agent pulled arms {shown(arms)}; give a flat list of integers.")
+            raise BadOrder(f"The agent pulled arms {shown(arms)}; give a flat list of integers.")
         read_arm(chosen.min(), n_arms, "pulled")
         read_arm(chosen.max(), n_arms, "pulled")
     return chosen.astype(np.int64, copy=False)
@@ -58,12 +62,12 @@ def _read_times(times: ArrayLike) -> Ints:
     if counts.dtype.kind not in "iuf" or (
         counts.dtype.kind == "f" and (counts != np.floor(counts)).any()
     ):
-        raise InputError(
+        raise BadOrder(
             f"The agent asked for {shown(times)} pulls; times must be whole numbers, "
             "not fractional ones."
         )
     if counts.size and counts.min() < 0:
-        raise InputError(f"The agent asked for a negative number of pulls ({counts.min()}).")
+        raise BadOrder(f"The agent asked for a negative number of pulls ({counts.min()}).")
     if counts.size and float(counts.max()) > MAX_PULLS:
         counts = np.minimum(counts, MAX_PULLS)
     return counts.astype(np.int64)

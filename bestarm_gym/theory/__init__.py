@@ -1,1 +1,28 @@
 """How hard an instance is, and what any agent must pay. Pure functions of the means."""
+
+from bestarm_gym.theory.allocation import characteristic_time, lower_bound, optimal_weights
+from bestarm_gym.theory.failure import conservative_prism_failure, prism_failure
+from bestarm_gym.theory.gap_sums import gaps, hardness, log_hardness
+from bestarm_gym.theory.nonadaptive import (
+    nonadaptive_adversarial_bound,
+    nonadaptive_alpha_bound,
+    nonadaptive_bound,
+    uniform_error,
+    uniform_pulls_per_arm,
+)
+
+__all__ = [
+    "characteristic_time",
+    "conservative_prism_failure",
+    "gaps",
+    "hardness",
+    "log_hardness",
+    "lower_bound",
+    "nonadaptive_adversarial_bound",
+    "nonadaptive_alpha_bound",
+    "nonadaptive_bound",
+    "optimal_weights",
+    "prism_failure",
+    "uniform_error",
+    "uniform_pulls_per_arm",
+]

@@ -1,0 +1,60 @@
+"""The list of commands, and what a user sees when one goes wrong."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from bestarm_gym import __version__
+from bestarm_gym.checks import InputError
+from bestarm_gym.cli.describe import describe
+from bestarm_gym.cli.evaluate import evaluate
+from bestarm_gym.cli.listing import list_all
+from bestarm_gym.text import lines_for_terminal
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command("list")(list_all)
+for _command in (describe, evaluate):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Best-arm identification: score agents on correctness and total pulls."""
+    if context.invoked_subcommand is None:
+        print(f"bestarm-gym {__version__}" if version else context.get_help())
+
+
+def main() -> None:
+    """Exit status: 0; 1 if an agent lost episodes or failed an audit; 2 for a user's mistake."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # δ, on a console without Greek
+    sys.path.append("")  # for `module:function` in the current folder
+    try:
+        status = app(prog_name="bestarm", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    except (InputError, OSError) as error:
+        status = _complain(str(error))
+    except MemoryError:
+        status = _complain("Out of memory. Use fewer arms, episodes or jobs.")
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except Exception as error:
+        # Typer keeps the class of its usage errors in different places from version to version.
+        if not hasattr(error, "format_message"):
+            raise
+        status = _complain(f"{error.format_message()} See --help.")
+    sys.exit(status)
+
+
+def _complain(message: str) -> int:
+    print(f"Error: {lines_for_terminal(message)}", file=sys.stderr)
+    return 2

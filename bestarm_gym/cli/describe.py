@@ -1,0 +1,89 @@
+"""`bestarm describe`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bestarm_gym import catalog
+from bestarm_gym.checks import InputError
+from bestarm_gym.cli import arguments, output
+from bestarm_gym.formats import percent
+from bestarm_gym.harness.facts import task_facts
+from bestarm_gym.task import Task, make_task
+from bestarm_gym.text import lines_for_terminal
+from bestarm_gym.theory.nonadaptive import LARGEST_DELTA
+
+
+def describe(
+    env: arguments.Env, pairs: arguments.Pairs = None, as_json: arguments.Json = False
+) -> None:
+    """Show how hard an environment is, and how a table was read."""
+    try:
+        task = make_task(env, arguments.env_arguments(env, pairs), allow_tie=True)
+    except InputError as error:
+        if as_json or not _only_lacks_columns(env, error):
+            raise
+        print(lines_for_terminal(str(error)))
+        return
+    facts = task_facts(task)
+    if task.table is not None:
+        from bestarm_gym.cli.describe_table import show_table, table_facts
+
+        if as_json:
+            facts = {**table_facts(task.table), **facts}
+        else:
+            show_table(task.table, output.console())
+            print()
+    if as_json:
+        output.print_json(facts)
+        for note in task.notes:
+            output.note(note)
+    else:
+        output.print_table(None, _lines(task, facts))
+    if tie := task.endless_tie():
+        output.note(tie)
+
+
+def _only_lacks_columns(env: str, error: InputError) -> bool:
+    if catalog.short_name(env) != "table":
+        return False
+    from bestarm_gym.tables import ColumnsNeeded
+
+    return isinstance(error, ColumnsNeeded)
+
+
+def _lines(task: Task, facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    def figure(key: str) -> str:
+        return "∞" if facts[key] is None else f"{facts[key]:,.6g}"
+
+    yield "environment", facts["env"] + " (one draw of its gaps)" * facts["one_draw"]
+    yield "arms", f"{facts['n_arms']:,}"
+    yield "noise", f"{facts['noise']}, σ = {figure('sigma')}"
+    yield "best arm", facts["best_arm"]
+    offset = task.settings.offset
+    yield "best mean", figure("best_mean") + f", shifted by up to {offset:g}" * bool(offset)
+    yield "smallest gap", figure("min_gap")
+    yield "hardness H", figure("hardness")
+    yield "log hardness G", figure("log_hardness")
+    stand_in = " (an estimate, not a bound: Gaussian arms with the same means and variances)"
+    time = figure("characteristic_time") + stand_in * facts["characteristic_time_is_estimate"]
+    yield "characteristic time T*", time
+    at_delta = f"at δ = {facts['delta']:g}"
+    if facts["lower_bound"] is not None:
+        yield "lower bound, any agent", f"{figure('lower_bound')} pulls {at_delta}"
+    if facts["uniform_pulls"] is not None:
+        error = percent(facts["uniform_error"])
+        yield "best non-adaptive design", f"{facts['uniform_pulls']:,} pulls, erring {error}"
+    if facts["nonadaptive_bound"] is not None:
+        yield "non-adaptive bound, Theorem 4", f"{figure('nonadaptive_bound')} pulls"
+    elif facts["uniform_pulls"] is not None and not task.settings.budget:
+        yield "non-adaptive bounds", f"Theorems 4 and 5 need δ < {LARGEST_DELTA:.5f}"
+    if facts["nonadaptive_family_bound"] is not None:
+        theorem = "Theorem 5" if task.name == "alpha" else "Theorem 4's worst case"
+        yield f"non-adaptive bound, {theorem}", f"{figure('nonadaptive_family_bound')} pulls"
+    for key, name in (
+        ("prism", "PRISM, Theorem 1"),
+        ("conservative_prism", "Conservative, Theorem 2"),
+    ):
+        if facts[f"{key}_input"] is not None:
+            printed = f"fails at most {percent(facts[f'{key}_failure'])} {at_delta} as printed"
+            yield name, f"{printed}; calibrated input {figure(f'{key}_input')}"

@@ -1,0 +1,83 @@
+"""`bestarm evaluate`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from bestarm_gym.catalog import IDS
+from bestarm_gym.cli import arguments, output
+from bestarm_gym.formats import amount
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.evaluation import Interrupted, check_run, loss_report, score
+from bestarm_gym.harness.executors import local_executor
+from bestarm_gym.harness.guard import Refusal
+from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.result import Result
+from bestarm_gym.task import Task, make_task
+
+FIXED_CONFIDENCE_AGENTS = ["prism", "conservative-prism", "median-elimination", "uniform"]
+FIXED_BUDGET_AGENTS = ["sequential-halving", "successive-rejects", "uniform"]
+
+
+def evaluate(
+    env: arguments.Env,
+    pairs: arguments.Pairs = None,
+    agents: arguments.Agents = None,
+    episodes: Annotated[int, typer.Option(help="Episodes for each agent.")] = 100,
+    seed: arguments.Seed = 0,
+    jobs: arguments.Jobs = 1,
+    timeout: arguments.Timeout = None,
+    as_json: arguments.Json = False,
+) -> int:
+    """Score agents on one environment.
+
+    With no --agent: the PRISM paper's four, or three fixed-budget ones if there is a budget.
+    """
+    check_run(episodes, seed, timeout)
+    task = make_task(env, arguments.env_arguments(env, pairs))
+    for note in task.notes:
+        output.note(note)
+    specs = agents or (FIXED_BUDGET_AGENTS if task.settings.budget else FIXED_CONFIDENCE_AGENTS)
+
+    results: list[Result] = []
+    interrupted = False
+    with redirect_stdout(sys.stderr), local_executor(jobs, isolate=timeout is not None) as executor:
+        named = map(arguments.agent_and_options, specs)
+        entrants = [enter(name, task, options) for name, options in named]
+        for entrant in entrants:
+            try:
+                results.append(score(Job(entrant, seed, timeout), episodes, executor))
+            except Interrupted as interruption:
+                results += [interruption.result] if interruption.result else []
+                interrupted = True
+                break
+            except Refusal as refusal:  # a user's agent is first started here
+                if len(entrants) == 1:
+                    raise
+                output.note(f"Error: {refusal}")
+
+    if as_json:
+        output.print_json([result.to_dict() for result in results])
+    elif results:
+        print(_title(task, results, seed), end="\n\n")
+        output.print_results(results)
+    for result in results:
+        if result.cut_off:
+            output.note(loss_report(result, result.episodes if interrupted else episodes))
+    if interrupted:
+        output.note("Interrupted. Only the episodes that had ended are scored.")
+        return 130
+    return 2 if len(results) < len(entrants) else int(any(result.cut_off for result in results))
+
+
+def _title(task: Task, results: list[Result], seed: int) -> str:
+    settings = task.settings
+    goal = f"budget {settings.budget:,}" if settings.budget else f"δ = {settings.delta:g}"
+    slack = f", ε = {settings.epsilon:g}" if settings.epsilon else ""
+    episodes = max(result.episodes for result in results)
+    title = f"{IDS[task.name]}, {task.family.n_arms:,} arms, {goal}{slack}"
+    if bound := max(results, key=lambda result: result.episodes).lower_bound:
+        title += f", lower bound {amount(bound)} pulls"
+    return f"{title}\n{episodes:,} episode{'s' * (episodes > 1)} of seed {seed}, 95% intervals"

@@ -1,0 +1,92 @@
+"""An episode as text or as an image: estimates with their intervals, and pulls per arm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.bandit import FINISHED, Bandit
+from bestarm_gym.envs.tally import Tally
+from bestarm_gym.text import for_figure, for_terminal
+
+MOST_ARMS = 20
+_LONGEST_LABEL = 24
+_INTERVAL = "± 1.96 σ/√pulls"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What is shown. It holds none of the true means."""
+
+    title: str
+    labels: list[str]
+    counts: Ints
+    means: Floats
+    """NaN for an arm that has not been pulled."""
+    radii: Floats
+    leading: NDArray[np.bool_]
+
+
+def view(bandit: Bandit, tally: Tally) -> View:
+    task, n_arms = bandit.task, len(tally.counts)
+    means = np.where(tally.counts > 0, tally.means, np.nan)
+    arms = np.sort(np.argsort(-means, kind="stable")[:MOST_ARMS])
+    labels = [str(arm) for arm in arms]
+    if task.family.labels is not None:
+        labels = [_shortened(task.label(bandit.instance.origin[arm])) for arm in arms]
+    if task.table is not None:
+        means[arms] = [task.table.in_own_units(mean) for mean in means[arms]]
+
+    title = f"{bandit.pulls:,} pull{'s' * (bandit.pulls != 1)}"
+    if bandit.status == FINISHED:
+        title += ", right answer" if bandit.correct else ", wrong answer"
+    elif bandit.status:
+        title += f", {bandit.status}"
+    if n_arms > MOST_ARMS:
+        title += f" (the leading {MOST_ARMS} of {n_arms:,} arms)"
+    counts = tally.counts[arms]
+    radii = 1.96 * task.problem.sigma / np.sqrt(np.maximum(counts, 1))
+    leading = np.isin(arms, tally.leaders()) & (counts > 0)
+    return View(title, labels, counts, means[arms], radii, leading)
+
+
+def as_text(view: View) -> str:
+    labels = [for_terminal(label) for label in view.labels]
+    width = max(map(len, ["arm", *labels]))
+    lines = [view.title, f"  {'arm':<{width}}  {'estimate':>10} {_INTERVAL}  pulls"]
+    for arm, label in enumerate(labels):
+        count = int(view.counts[arm])
+        estimate = f"{view.means[arm]:>10.4g} ± {view.radii[arm]:<.3g}" if count else f"{'?':>10}"
+        bar = "█" * round(20 * count / max(int(view.counts.max()), 1))
+        mark = "*" if view.leading[arm] else " "
+        lines.append(f"{mark} {label:<{width}}  {estimate:<26}  {count:<5,} {bar}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def as_image(view: View) -> NDArray[np.uint8]:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    figure = Figure(figsize=(8, 4.8), dpi=80)
+    canvas = FigureCanvasAgg(figure)
+    left = 0.05 + 0.0105 * max(map(len, view.labels))
+    margins = {"left": left, "right": 0.96, "top": 0.91, "wspace": 0.08}
+    estimates, pulls = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1], gridspec_kw=margins)
+    rows = np.arange(len(view.labels))
+    colours = np.where(view.leading, "#d55e00", "#0072b2")
+    estimates.hlines(rows, view.means - view.radii, view.means + view.radii, colors=colours)
+    estimates.scatter(view.means, rows, c=colours, s=24)
+    estimates.set_yticks(rows, [for_figure(label) for label in view.labels])
+    estimates.set(xlabel=f"estimate {_INTERVAL}", ylim=(len(rows) - 0.4, -0.6))
+    pulls.barh(rows, view.counts.astype(float), color=colours)
+    pulls.set(xlabel="pulls", xlim=(0, 1.05 * max(float(view.counts.max()), 1)))
+    pulls.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    figure.suptitle(view.title)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[:, :, :3].copy()
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"

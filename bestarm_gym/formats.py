@@ -1,0 +1,24 @@
+"""How figures are written for people."""
+
+import math
+
+
+def amount(value: float | None) -> str:
+    """4.27, 1,234 or 1.03e7."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞"
+    if abs(value) >= 1e7:
+        digits, exponent = f"{value:.2e}".split("e")
+        return f"{digits}e{int(exponent)}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """With enough digits that only 0 reads 0% and only 1 reads 100%."""
+    if 0 < share < 0.01:
+        return f"{100 * share:.{1 - math.floor(math.log10(100 * share))}f}%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{100 * share:.{0 if share in (0, 1) else 1 if share >= 0.1 else 2}f}%"

@@ -1,0 +1,42 @@
+"""Making an entrant of whatever a user calls an agent."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from bestarm_gym.checks import InputError
+from bestarm_gym.harness.entrant import Entrant
+from bestarm_gym.harness.generators import GeneratorPlayer, enter_generator, try_first_request
+from bestarm_gym.harness.lookup import configure, find, with_options
+from bestarm_gym.harness.policy import Policy, enter_policy
+from bestarm_gym.task import Task
+
+
+def enter(agent: Any, task: Task, options: Mapping[str, Any] | None = None) -> Entrant:
+    """Raises `InputError` if the agent cannot be found or cannot serve the task."""
+    options = options or {}
+    name = os.fspath(agent) if isinstance(agent, str | os.PathLike) else None
+    if name is not None and not is_model(agent):
+        agent = find(name)
+    if is_model(agent):
+        from bestarm_gym.harness.models import enter_model  # loads torch
+
+        return enter_model(
+            agent, task, options, with_options(name or type(agent).__name__, options)
+        )
+    if isinstance(agent, Policy):
+        if options:
+            raise InputError(f"A Policy takes no options, but was given {', '.join(options)}.")
+        return enter_policy(agent, task, name)
+    entrant = enter_generator(configure(agent, options, name), task)
+    # A user's own code may hang or crash, so it is only ever started under guard.
+    if name is not None and ":" not in name and isinstance(entrant.player, GeneratorPlayer):
+        try_first_request(entrant.player, task)
+    return entrant
+
+
+def is_model(agent: object) -> bool:
+    """Whether this is a Stable-Baselines3 model, or the path of one."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent).lower().endswith(".zip")
+    return hasattr(agent, "predict") and hasattr(agent, "policy")

@@ -1,0 +1,118 @@
+"""Scoring an agent on many episodes."""
+
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+from bestarm_gym import checks
+from bestarm_gym.bandit import Episode
+from bestarm_gym.checks import InputError
+from bestarm_gym.harness.bound import mean_lower_bound
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.executors import Executor, local_executor
+from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.progress import progress_bar
+from bestarm_gym.harness.result import Result, as_columns
+from bestarm_gym.harness.schedule import schedule
+from bestarm_gym.task import Task, make_task
+
+MAX_EPISODES = 100_000_000
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. `result` scores the episodes that had ended, if any had."""
+
+    def __init__(self, result: Result | None) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+def evaluate(
+    agent: Any,
+    env: str | gym.Env[Any, Any],
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    agent_kwargs: Mapping[str, Any] | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    jobs: int = 1,
+    timeout: float | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Score an agent on correctness and pulls. Episode i depends on `(seed, i)` alone.
+
+    Args:
+        agent: A generator function, a name, a `Policy`, or a Stable-Baselines3 model or its path.
+        env: An id, a short name such as "alpha", or an environment of this package.
+        env_kwargs: The environment's arguments.
+        agent_kwargs: The agent's options.
+        jobs: Processes to use; -1 for one a core. The numbers are the same for any.
+        timeout: Seconds an episode. It makes the agent run in a process that can be ended.
+        progress: Whether to show a bar. By default a terminal gets one.
+
+    An agent's mistake loses that episode, and a warning gives the first reason.
+    """
+    episodes, seed, timeout = check_run(episodes, seed, timeout)
+    task = _task_of(env, env_kwargs or {})
+    job = Job(enter(agent, task, agent_kwargs), seed, timeout)
+    with local_executor(jobs, isolate=timeout is not None) as executor:
+        result = score(job, episodes, executor, progress)
+    if result.failed or result.episodes < episodes:
+        warnings.warn(loss_report(result, episodes), stacklevel=2)
+    return result
+
+
+def check_run(episodes: object, seed: object, timeout: object) -> tuple[int, int, float | None]:
+    return (
+        checks.whole_number("episodes", episodes, 1, MAX_EPISODES),
+        checks.whole_number("seed", seed, 0, checks.MAX_SEED),
+        None if timeout is None else checks.number("timeout", timeout, 0, 1e8, "(]"),
+    )
+
+
+def score(job: Job, episodes: int, executor: Executor, progress: bool | None = None) -> Result:
+    rows: list[Episode] = []
+    try:
+        with progress_bar(job.entrant.name, episodes, progress) as advance:
+            for chunk in schedule(job, range(episodes), executor):
+                rows += chunk
+                advance(len(chunk))
+    except KeyboardInterrupt:
+        raise Interrupted(_result(job, rows) if rows else None) from None
+    return _result(job, rows)
+
+
+def loss_report(result: Result, wanted: int) -> str:
+    """What to tell a user whose agent lost episodes."""
+    lost = result.failed + result.unfinished
+    given_up = ", so it was not run further" if lost == result.episodes < wanted else ""
+    return (
+        f"{result.agent} gave no answer in {lost:,} of {result.episodes:,} episodes{given_up}. "
+        f"The first: {result.first_reason}"
+    )
+
+
+def _result(job: Job, rows: list[Episode]) -> Result:
+    entrant, task = job.entrant, job.entrant.task
+    delta = None if task.settings.budget else task.settings.delta
+    bound = partial(mean_lower_bound, task, job.seed, len(rows))
+    return Result(entrant.name, as_columns(rows), delta, entrant.traits, bound, task.family.labels)
+
+
+def _task_of(env: str | gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Task:
+    if not isinstance(env, gym.Env):
+        task = make_task(env, arguments)
+        for note in task.notes:
+            warnings.warn(note, stacklevel=3)
+        return task
+    if env is not env.unwrapped or not isinstance(own := getattr(env, "task", None), Task):
+        raise InputError(
+            "evaluate takes one of this package's environments, with no wrapper. "
+            "Use play to run episodes through wrappers."
+        )
+    if arguments:
+        raise InputError("env_kwargs go with an id. This environment has its arguments already.")
+    return own

@@ -1,0 +1,121 @@
+"""Running code that may raise, hang or use global randomness, one episode at a time."""
+
+import faulthandler
+import os
+import random
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+import numpy as np
+
+from bestarm_gym.bandit import FAILED, UNFINISHED, Bandit, Episode, EpisodeOver
+from bestarm_gym.checks import InputError
+from bestarm_gym.orders import BadOrder
+from bestarm_gym.streams import derived_seed
+
+GRACE_SECONDS = 1.0
+"""How long past its time-out an episode may ignore the alarm before its process is ended."""
+
+_last_words: IO[str] | None = None
+
+
+class Refusal(InputError):
+    """The agent cannot serve this task at all, so the run stops instead of losing an episode."""
+
+
+class _TimedOut(BaseException):
+    """Not an `Exception`, so that an agent's `except Exception` does not swallow it."""
+
+
+def allow_killing() -> None:
+    """In a worker: let an episode that ignores its time-out end the whole process."""
+    global _last_words
+    _last_words = open(os.devnull, "w")  # noqa: SIM115, PTH123
+
+
+def timed_out(timeout: float) -> str:
+    return f"Timed out after {timeout:g} s."
+
+
+def guarded_episodes(
+    start: Callable[[int], Bandit],
+    play: Callable[[Bandit], None],
+    episodes: Sequence[int],
+    timeout: float | None,
+) -> Iterator[Episode]:
+    """Start and play each episode. What goes wrong in `play` ends up in the episode's record."""
+    with _global_randomness_restored():
+        for episode in episodes:
+            bandit = start(episode)
+            seed = derived_seed(bandit.seed, bandit.episode, "globals")
+            np.random.seed(seed)  # noqa: NPY002
+            random.seed(seed + 2**32)
+            began = time.perf_counter()
+            _attempt(play, bandit, timeout)
+            yield bandit.record(time.perf_counter() - began)
+
+
+def _attempt(play: Callable[[Bandit], None], bandit: Bandit, timeout: float | None) -> None:
+    try:
+        if timeout is None:
+            play(bandit)
+        else:
+            with _deadline(timeout):
+                play(bandit)
+    except EpisodeOver:
+        pass
+    except Refusal:
+        raise
+    except BadOrder as error:
+        bandit.end(FAILED, str(error))
+    except _TimedOut as error:
+        bandit.end(UNFINISHED, str(error))
+    except (Exception, SystemExit) as error:
+        bandit.end(FAILED, _explain(error))
+
+
+def _explain(error: BaseException) -> str:
+    """One line, and under it the traceback from the agent's own first frame."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    summary = " ".join(f"The agent raised {type(error).__name__}: {error}".split())
+    story = "".join(traceback.format_exception(type(error), error, frames))
+    return f"{summary[:500]}\n{story[-8000:]}"
+
+
+@contextmanager
+def _deadline(timeout: float) -> Iterator[None]:
+    def ring(*_: object) -> None:
+        raise _TimedOut(timed_out(timeout))
+
+    # An alarm interrupts Python code. Compiled code never hears it, so a watchdog backs it up.
+    alarm = hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread()
+    if _last_words:
+        faulthandler.dump_traceback_later(timeout + GRACE_SECONDS, file=_last_words, exit=True)
+    previous = signal.signal(signal.SIGALRM, ring) if alarm else None
+    try:
+        if alarm:
+            signal.setitimer(signal.ITIMER_REAL, timeout)
+        yield
+    finally:
+        if _last_words:
+            faulthandler.cancel_dump_traceback_later()
+        if alarm:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def _global_randomness_restored() -> Iterator[None]:
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        random.setstate(python_state)

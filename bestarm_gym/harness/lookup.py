@@ -1,0 +1,145 @@
+"""Finding an agent by its name, or in a file or a module, and fixing its options."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bestarm_gym import checks
+from bestarm_gym.checks import InputError
+from bestarm_gym.declaration import Declaration, Options, declaration_of
+from bestarm_gym.protocol import Problem, Search
+
+
+@dataclass(frozen=True, eq=False)
+class ConfiguredAgent:
+    """An agent with some of its options fixed. It is called like any other."""
+
+    name: str
+    function: Callable[..., Search]
+    options: Options
+
+    def __call__(self, problem: Problem, rng: np.random.Generator, **options: Any) -> Search:
+        return self.function(problem, rng, **{**self.options, **options})
+
+    @property
+    def declaration(self) -> Declaration:
+        return declaration_of(self.function)
+
+    @property
+    def all_options(self) -> Options:
+        """The options, with the defaults filled in."""
+        return {**option_defaults(self.function), **self.options}
+
+
+def agent_names() -> list[str]:
+    """The agents that installed packages offer in the `bestarm.agents` entry-point group."""
+    return sorted(_entry_points().names)
+
+
+def get_agent(name: str, /, **options: Any) -> ConfiguredAgent:
+    """The agent of this name, or at `file.py:function` or `module:function`, with its options."""
+    return configure(find(name), options, name)
+
+
+def find(name: str) -> Any:
+    """Whatever the name points to."""
+    place, colon, attribute = str(name).rpartition(":")
+    if str(name).endswith(".py"):
+        raise InputError(f"Say which function of {name} is the agent, as in {name}:my_agent.")
+    if not colon:
+        point = _entry_points()[checks.choice("agent", name, agent_names())]
+        return _loading(point.value, point.load)
+    load = _run_file if place.endswith(".py") else importlib.import_module
+    module = _loading(place, lambda: load(place))
+    if not hasattr(module, attribute):
+        near = checks.did_you_mean(attribute, vars(module))
+        raise InputError(f"{place} defines nothing called {attribute!r}. {near}".strip())
+    return getattr(module, attribute)
+
+
+def configure(function: Any, options: Options, name: str | None = None) -> ConfiguredAgent:
+    """Check that `function` can be called as an agent with these options."""
+    if isinstance(function, ConfiguredAgent):
+        return configure(function.function, {**function.options, **options}, name or function.name)
+    name = name or getattr(function, "__name__", type(function).__name__)
+    try:
+        signature = inspect.signature(function)
+        signature.bind_partial(None, None)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} is no agent: an agent is a generator function of (problem, rng). "
+            "Wrap a function from observation to action as Policy(function)."
+        ) from None
+    if all(entry.kind is not entry.VAR_KEYWORD for entry in signature.parameters.values()):
+        for key in options:
+            checks.choice(f"option of {name}", key, option_defaults(function))
+    return ConfiguredAgent(name, function, dict(options))
+
+
+def option_defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each option's default, or `inspect.Parameter.empty` for one that is required."""
+    entries = list(inspect.signature(function).parameters.values())[2:]
+    return {
+        entry.name: entry.default
+        for entry in entries
+        if entry.kind in (entry.KEYWORD_ONLY, entry.POSITIONAL_OR_KEYWORD)
+    }
+
+
+def with_options(name: str, options: Mapping[str, Any]) -> str:
+    """The agent as the command line writes it: `prism,calibrate=false`."""
+    return ",".join([name, *(f"{key}={written(value)}" for key, value in options.items())])
+
+
+def written(value: object) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ",".join(map(written, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _entry_points() -> Any:
+    from importlib.metadata import entry_points
+
+    return entry_points(group="bestarm.agents")
+
+
+def _loading(place: str, load: Callable[[], Any]) -> Any:
+    try:
+        return load()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.name == "<module>"]
+        where = f" (line {lines[0]})" if lines else ""
+        raise InputError(f"Cannot load {place}{where}: {type(error).__name__}: {error}") from error
+
+
+def _run_file(place: str) -> ModuleType:
+    path = Path(place).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no agent file {checks.shown(place)}.")
+    source = path.read_bytes()
+    # The name follows the contents, so that an edited file is run anew.
+    name = "bestarm_file_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
+    if name not in sys.modules:
+        module = ModuleType(name)
+        module.__file__ = str(path)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # for the modules beside it
+        sys.modules[name] = module
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,125 @@
+"""Playing one episode through Gymnasium's `reset` and `step`, wrappers included."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bestarm_gym import orders
+from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.bandit import Bandit, Episode, EpisodeOver, auto_max_steps
+from bestarm_gym.checks import InputError
+from bestarm_gym.envs.env import BestArmEnv
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.generators import GeneratorPlayer
+from bestarm_gym.harness.guard import Refusal, guarded_episodes
+from bestarm_gym.harness.policy import PolicyPlayer, follow, take_step
+from bestarm_gym.protocol import Pull, Sample
+
+
+def play(
+    agent: Any,
+    env: gym.Env[Any, Any],
+    *,
+    seed: int | None = None,
+    agent_kwargs: Mapping[str, Any] | None = None,
+) -> Episode:
+    """Run one episode of any agent that `evaluate` takes.
+
+    With a seed it is `evaluate`'s episode 0 of that seed; without, the environment's next one.
+    A generator needs `mode="batch"`, or `mode="answer"` if its pulls are few enough to make one
+    at a time. A pull-by-pull agent also serves "stop" and "sample".
+    """
+    core = getattr(env, "unwrapped", None)
+    if not isinstance(core, BestArmEnv):
+        raise InputError('play takes an environment, as from gym.make("BestArm/Alpha-v0").')
+    entrant = enter(agent, core.task, agent_kwargs)
+    player: Any = entrant.player
+    if isinstance(player, PolicyPlayer):
+        return follow(lambda _: player.policy.function, env, seed)
+    if not isinstance(player, GeneratorPlayer):
+        for name, value in vars(entrant.task.settings).items():
+            if value != getattr(core.task.settings, name):
+                raise InputError(f"{entrant.name} needs an environment with {name}={value!r}.")
+        return follow(partial(player.actor, core), env, seed)
+
+    if core.task.settings.mode in ("sample", "stop") and not player.pull_by_pull:
+        raise _wrong_mode(player, core, "names its own arm", 'mode="batch"')
+    env.reset(seed=seed)
+    (record,) = guarded_episodes(lambda _: core.bandit, _Relay(player, env, core).run, [0], None)
+    return record
+
+
+class _Relay:
+    """Turns a generator's requests into the actions of the environment's mode."""
+
+    def __init__(self, player: GeneratorPlayer, env: gym.Env[Any, Any], core: BestArmEnv) -> None:
+        self._player, self._env, self._core = player, env, core
+        self._n_arms = core.task.family.n_arms
+        self._mode = core.task.settings.mode
+
+    def run(self, bandit: Bandit) -> None:
+        answer = self._player.converse(bandit, self._fulfil)
+        arm = orders.read_arm(answer, self._n_arms, "answered")
+        if self._mode == "batch":
+            self._step({"pulls": np.zeros(self._n_arms, np.int64), "answer": arm})
+        elif self._mode == "answer":
+            self._step(self._n_arms + arm)
+        elif self._mode == "stop" and arm in self._core.tally.leaders():
+            self._step(self._n_arms)
+        else:
+            raise _wrong_mode(self._player, self._core, "ends in its own way", 'mode="answer"')
+
+    def _fulfil(self, request: Pull) -> Sample:
+        arms, times, total = orders.read_batch(request.arms, request.times, self._n_arms)
+        if self._mode == "batch":
+            return self._in_batches(arms, times)
+        settings = self._core.task.settings
+        unlimited = settings.max_steps == "auto" and not settings.budget
+        too_many = self._core.bandit.pulls + total > auto_max_steps(self._n_arms)
+        if total == 0 or (unlimited and total > 1 and too_many):
+            raise _wrong_mode(self._player, self._core, "pulls in batches", 'mode="batch"')
+        figures = [self._one_at_a_time(*pair) for pair in zip(arms, times, strict=True)]
+        return Sample(*zip(*figures, strict=True))
+
+    def _one_at_a_time(self, arm: int, times: int) -> tuple[float, float]:
+        rewards: list[Any] = []
+        for _ in range(times):
+            self._step(int(arm))
+            rewards.append(self._core.latest)
+        if len(rewards) > 1:
+            return np.mean(rewards), np.var(rewards, ddof=1)
+        return (rewards[0], 0.0) if rewards else (np.nan, np.nan)
+
+    def _in_batches(self, arms: Ints, times: Ints) -> Sample:
+        """One step, or more if the request names an arm more than once."""
+        means = np.full(len(arms), np.nan)
+        steps: list[tuple[Ints, Any]] = []
+        waiting = np.flatnonzero(times)
+        while len(waiting) or not steps:
+            _, first = np.unique(arms[waiting], return_index=True)
+            places, waiting = waiting[first], np.delete(waiting, first)
+            pulls = np.zeros(self._n_arms, np.int64)
+            pulls[arms[places]] = times[places]
+            self._step({"pulls": pulls, "answer": self._n_arms})
+            steps.append((places, self._core.latest))
+            means[places] = steps[-1][1].means
+
+        def variances() -> Floats:
+            gathered = np.full(len(arms), np.nan)
+            for places, sample in steps:
+                gathered[places] = sample.variances
+            return gathered
+
+        return Sample(means, variances)
+
+    def _step(self, action: Any) -> None:
+        if take_step(self._env, action)[1]:
+            raise EpisodeOver
+
+
+def _wrong_mode(player: GeneratorPlayer, core: BestArmEnv, habit: str, cure: str) -> Refusal:
+    mode = core.task.settings.mode
+    return Refusal(f'{player.agent.name} {habit}, which mode="{mode}" cannot serve. Use {cure}.')
