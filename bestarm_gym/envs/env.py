@@ -14,10 +14,9 @@ from bestarm_gym.bandit import FAILED, UNFINISHED, Bandit, EpisodeOver
 from bestarm_gym.checks import InputError
 from bestarm_gym.envs import spaces
 from bestarm_gym.envs.stopping import GlrTest
-from bestarm_gym.envs.tally import Tally
+from bestarm_gym.envs.tally import Tally, empirical_best
 from bestarm_gym.instances import Instance
 from bestarm_gym.protocol import Sample
-from bestarm_gym.streams import stream
 from bestarm_gym.task import Task, make_task
 
 
@@ -34,12 +33,17 @@ class BestArmEnv(gym.Env[Any, Any]):
       unless `answer` is K.
 
     ## Observations
-    In the one-pull modes a float32 vector: the K empirical means (0 before an arm's first pull),
-    then the K counts. In batch mode, `Dict(counts: int64, means: float64)`.
+    In batch mode, `Dict(counts: int64, means: float64)`. In the one-pull modes a float32 vector:
+    - `observation="stats"`: the K empirical means (0 before an arm's first pull), the K counts.
+    - `observation="features"`: 6 numbers an arm, then 5 of the episode. They ignore a shift of all
+      means, and are permuted with the arms.
+    - `observation="last"`: the last arm pulled, one-hot, then its reward.
+
     `info` always holds `pulls`, `is_success` and `failed`.
 
     ## Rewards
     `-pull_cost` a pull, and +1 for a correct answer. This prices pulls and knows nothing of δ.
+    `shaping` times the progress so far is added along the way, and taken back at the last step.
 
     ## Start
     The arms are shuffled. `reset(seed=s)` starts episode 0 of seed s and each further `reset()`
@@ -76,6 +80,11 @@ class BestArmEnv(gym.Env[Any, Any]):
         self._names_the_arm = self._settings.mode in ("sample", "stop")
         self._n_actions = int(getattr(self.action_space, "n", 0))
         self._bandit: Bandit | None = None
+        self._plain = self._settings.observation == "stats" and not self._batched
+        if self._settings.observation == "features" or self._settings.shaping:
+            from bestarm_gym.envs.guidance import Guidance  # loads numba
+
+            self._guidance = Guidance(self.task)
 
     @property
     def bandit(self) -> Bandit:
@@ -106,7 +115,9 @@ class BestArmEnv(gym.Env[Any, Any]):
         self.latest: float | Sample = 0.0
         """What the last step drew: a reward, or in batch mode a sample of the arms pulled."""
         self._stats = np.zeros(2 * self._n_arms, np.float32)
+        self._last_arm: int | None = None
         self._paid = 0
+        self._lent = 0.0
         tested = self._settings.mode == "sample" and self._settings.budget is None
         self._test = GlrTest(self.task.problem, self._settings.threshold) if tested else None
         if self._settings.warm_start:
@@ -130,6 +141,10 @@ class BestArmEnv(gym.Env[Any, Any]):
         pulls, status = bandit.pulls, bandit.status
         reward = bandit.correct - self._settings.pull_cost * (pulls - self._paid)
         self._paid = pulls
+        if self._settings.shaping:
+            lent = 0.0 if status else self._guidance.loan(self.tally, pulls)
+            reward += lent - self._lent
+            self._lent = lent
         truncated = status == UNFINISHED
         info = {"pulls": pulls, "is_success": bandit.correct, "failed": status == FAILED}
         return self._observe(), reward, status is not None and not truncated, truncated, info
@@ -186,16 +201,21 @@ class BestArmEnv(gym.Env[Any, Any]):
             bandit.answer(answer)
 
     def _see(self, arm: int, reward: float) -> None:
-        self.latest = reward
+        self._last_arm, self.latest = arm, reward
         self._stats[arm], self._stats[self._n_arms + arm] = self.tally.add_one(arm, reward)
 
     def _answer_with_leader(self, bandit: Bandit) -> None:
-        leaders = self.tally.leaders()
-        if len(leaders) > 1:
-            leaders = stream(bandit.seed, bandit.episode, "ties").permutation(leaders)
-        bandit.answer(leaders[0])
+        tally = self.tally
+        bandit.answer(empirical_best(tally.means, tally.counts, bandit.seed, bandit.episode))
 
     def _observe(self) -> Any:
+        if self._plain:
+            return self._stats.copy()
         if self._batched:
             return {"counts": self.tally.counts.copy(), "means": self.tally.means.copy()}
-        return self._stats.copy()
+        if self._settings.observation == "features":
+            return self._guidance.features(self.tally, self.bandit.pulls)
+        seen = np.zeros(self._n_arms + 1, np.float32)
+        if self._last_arm is not None:
+            seen[self._last_arm], seen[-1] = 1, self.latest
+        return seen

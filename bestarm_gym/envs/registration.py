@@ -10,6 +10,7 @@ def register_all() -> None:
         gym.register(
             env_id,
             entry_point="bestarm_gym.envs.env:BestArmEnv",
+            vector_entry_point="bestarm_gym.envs.vector:make_vector",
             kwargs={"task": name},
             # The environment checks its own actions and their order, so it needs no wrapper.
             order_enforce=False,

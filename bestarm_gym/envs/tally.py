@@ -3,6 +3,7 @@
 import numpy as np
 
 from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.streams import stream
 
 
 class Tally:
@@ -27,5 +28,17 @@ class Tally:
 
     def leaders(self) -> Ints:
         """The pulled arms with the highest mean; every arm, if none has been pulled."""
-        means = np.where(self.counts > 0, self.means, -np.inf)
-        return np.flatnonzero(means == means.max())
+        return _leaders(self.means, self.counts)
+
+
+def empirical_best(means: Floats, counts: Ints, seed: int, episode: int) -> int:
+    """One of the leaders. The episode's own stream settles a tie."""
+    leaders = _leaders(means, counts)
+    if len(leaders) > 1:
+        leaders = stream(seed, episode, "ties").permutation(leaders)
+    return int(leaders[0])
+
+
+def _leaders(means: Floats, counts: Ints) -> Ints:
+    means = np.where(counts > 0, means, -np.inf)
+    return np.flatnonzero(means == means.max())
