@@ -62,6 +62,10 @@ def threshold_at(form: int, constant: float, pulls: float) -> float:
     return constant + 4.0 * math.log(4.0 + math.log(pulls / 2.0))
 
 
+SCALAR_FUNCTIONS = (kl, gaussian_evidence, bernoulli_evidence, threshold_at)
+"""What compiled code must register with numba. This module does not, so as not to load it."""
+
+
 def threshold_terms(threshold: str, problem: Problem) -> tuple[int, float]:
     """The `form` and `constant` of `threshold_at`. With n rivals and t pulls they make:
 
