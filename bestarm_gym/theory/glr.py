@@ -53,6 +53,30 @@ def bernoulli_evidence(
     return leader_count * kl(leader_mean, m) + count * kl(mean, min(m + epsilon, 1.0))
 
 
+def bernoulli_meeting(
+    leader_mean: float, leader_count: float, mean: float, count: float, epsilon: float
+) -> float:
+    """The m at which that cost is least. With ε = 0 it is the two arms' pooled mean."""
+    m = (leader_count * leader_mean + count * (mean - epsilon)) / (leader_count + count)
+    if epsilon == 0.0:
+        return m
+    # The cost is convex in m. Newton's method, kept in a bracket, finds where its slope is 0.
+    low, high = max(mean - epsilon, 0.0), min(leader_mean, 1.0 - epsilon)
+    for _ in range(100):
+        if not low < m < high:
+            m = (low + high) / 2.0
+        own, other = m * (1.0 - m), (m + epsilon) * (1.0 - m - epsilon)
+        down, up = leader_count * (leader_mean - m), count * (m + epsilon - mean)
+        slope = up * own - down * other  # cleared of fractions
+        bend = count * own + leader_count * other + up * (1.0 - 2.0 * m)
+        bend -= down * (1.0 - 2.0 * (m + epsilon))
+        if high - low < 1e-15 or abs(slope) < 1e-14 * bend:
+            break
+        low, high = (m, high) if slope < 0.0 else (low, m)
+        m = m - slope / bend if bend > 0.0 else low
+    return m
+
+
 def threshold_at(form: int, constant: float, pulls: float) -> float:
     """The threshold after so many pulls. It never falls, so an old value is a safe first check."""
     if form == HEURISTIC:
@@ -62,7 +86,7 @@ def threshold_at(form: int, constant: float, pulls: float) -> float:
     return constant + 4.0 * math.log(4.0 + math.log(pulls / 2.0))
 
 
-SCALAR_FUNCTIONS = (kl, gaussian_evidence, bernoulli_evidence, threshold_at)
+SCALAR_FUNCTIONS = (kl, gaussian_evidence, bernoulli_evidence, bernoulli_meeting, threshold_at)
 """What compiled code must register with numba. This module does not, so as not to load it."""
 
 

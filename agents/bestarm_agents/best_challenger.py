@@ -1,0 +1,27 @@
+"""Best challenger: Garivier and Kaufmann (2016), in the variant that needs no optimal weights."""
+
+from bestarm_gym.sequential import (
+    State,
+    challenger,
+    empirical_best,
+    glr,
+    least_pulled,
+    pull_by_pull,
+)
+from bestarm_gym.sequential.rule import Rule, searching
+from bestarm_gym.sequential.standings import divergences, starved
+
+
+def _sample(state: State) -> int:
+    """Pull the leader or its closest rival, whichever adds more to the evidence between them."""
+    if starved(state):
+        return least_pulled(state)
+    leader, rival = empirical_best(state), challenger(state, 0.0)
+    means, counts = state.means, state.counts
+    own, other = divergences(state, means[leader], counts[leader], means[rival], counts[rival])
+    return leader if own > other else rival
+
+
+best_challenger = pull_by_pull(
+    Rule(_sample, weight=searching), stop=glr, name="best_challenger", setting="fixed-confidence"
+)

@@ -1,0 +1,180 @@
+"""Records: plain structs that Python and compiled code both read and write in place.
+
+Compiled code gets a bare pointer, and Python owns every array behind it. So a call costs no
+conversion and no reference counting, and one rule runs compiled or not on the very same state.
+This file and `native.py` are all that reach into numba's code generation.
+"""
+
+import ctypes
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, get_origin
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+
+from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.sequential.compiling import source_digest
+
+ReadOnlyFloats = Annotated[Floats, "read-only"]
+ReadOnlyInts = Annotated[Ints, "read-only"]
+
+WORD = ir.IntType(64)
+
+_GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+_KINDS: dict[Any, Any] = {
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    Floats: types.float64[::1],
+    Ints: types.int64[::1],
+    np.random.Generator: _GENERATOR,
+}
+_open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class RecordType(types.Type):
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
+        self.fields = fields
+        """For each field its first word and its numba type."""
+        super().__init__(f"{name}[{source_digest()}]")
+
+
+class Record:
+    """A subclass's annotations are its fields. They start at zero."""
+
+    _numba_type_: ClassVar[Any]
+    _size: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        fields, cls._size = {}, 0
+        for name, annotation in inspect.get_annotations(cls).items():
+            kind = _kind(annotation)
+            fields[name] = (cls._size, kind)
+            setattr(cls, name, _field(name, cls._size, kind))
+            cls._size += 2 if isinstance(kind, types.Array) else 1
+        cls._numba_type_ = RecordType(cls.__name__, fields)
+
+    def __init__(self, **fields: Any) -> None:
+        words = np.zeros(self._size, np.int64)
+        self._address = words.ctypes.data
+        self._ints, self._floats = words.data, words.view(np.float64).data
+        self._kept: dict[str, Any] = {}
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+
+def _kind(annotation: Any) -> Any:
+    if get_origin(annotation) is Annotated:
+        return _KINDS[annotation.__origin__].copy(readonly=True)
+    return _KINDS[annotation] if annotation in _KINDS else annotation._numba_type_
+
+
+def _field(name: str, word: int, kind: Any) -> property:
+    plain: Callable[[Any], Any] | None = {types.int64: int, types.boolean: bool}.get(kind)
+
+    def get(record: Record) -> Any:
+        if plain:
+            return plain(record._ints[word])
+        return record._floats[word] if kind is types.float64 else record._kept[name]
+
+    def put(record: Record, value: Any) -> None:
+        if plain:
+            record._ints[word] = int(value)
+        elif kind is types.float64:
+            record._floats[word] = value
+        else:
+            if kind is _GENERATOR:
+                record._ints[word] = _open_capsule(value.bit_generator.capsule, b"BitGenerator")
+            elif isinstance(kind, types.Array):
+                value = np.ascontiguousarray(value, kind.dtype.name).view()
+                value.flags.writeable = kind.mutable
+                record._ints[word], record._ints[word + 1] = value.ctypes.data, len(value)
+            else:
+                record._ints[word] = value._address
+            record._kept[name] = value
+
+    return property(get, put)
+
+
+@register_model(RecordType)
+class _Pointer(models.PrimitiveModel):
+    def __init__(self, manager: Any, record: RecordType) -> None:
+        super().__init__(manager, record, WORD.as_pointer())
+
+
+@unbox(RecordType)
+def _unbox(_: RecordType, record: Any, c: Any) -> Any:
+    number = c.pyapi.object_getattr_string(record, "_address")
+    pointer = c.builder.bitcast(c.pyapi.long_as_voidptr(number), WORD.as_pointer())
+    c.pyapi.decref(number)
+    return NativeValue(pointer)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = RecordType
+
+    def generic_resolve(self, record: RecordType, name: str) -> Any:
+        return record.fields[name][1] if name in record.fields else None
+
+
+@lower_getattr_generic(RecordType)
+def _read(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
+    word, kind = record.fields[name]
+    value = builder.load(builder.gep(pointer, [WORD(word)]))
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder)
+        length = builder.load(builder.gep(pointer, [WORD(word + 1)]))
+        data = builder.inttoptr(value, array.data.type)
+        context.populate_array(
+            array, data=data, shape=[length], strides=[WORD(8)], itemsize=WORD(8), meminfo=None
+        )
+        return array._getvalue()
+    if kind == _GENERATOR:
+        return _generator(context, builder, value)
+    if kind == types.boolean:
+        return builder.trunc(value, ir.IntType(1))
+    cast = builder.bitcast if isinstance(kind, types.Number) else builder.inttoptr
+    return cast(value, context.get_value_type(kind))
+
+
+@lower_setattr_generic(RecordType)
+def _write(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    (record, given), (pointer, value) = signature.args, arguments
+    word, kind = record.fields[name]
+    value = context.cast(builder, value, given, kind)
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        builder.store(array.nitems, builder.gep(pointer, [WORD(word + 1)]))
+        value = builder.ptrtoint(array.data, WORD)
+    cast = builder.zext if kind == types.boolean else builder.bitcast
+    builder.store(cast(value, WORD), builder.gep(pointer, [WORD(word)]))
+
+
+def _generator(context: Any, builder: Any, address: Any) -> Any:
+    """numba's Generator, filled from NumPy's `bitgen_t`. Passing one in would cost 10 µs."""
+    source = builder.inttoptr(address, WORD.as_pointer())
+    bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
+        context, builder
+    )
+    members = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
+    for word, member in enumerate(members):
+        setattr(bits, member, builder.load(builder.gep(source, [WORD(word)])))
+    generator = cgutils.create_struct_proxy(_GENERATOR)(context, builder)
+    generator.bit_generator = bits._getvalue()
+    return generator._getvalue()

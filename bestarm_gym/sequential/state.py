@@ -1,0 +1,72 @@
+"""What a rule sees."""
+
+import numpy as np
+
+from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.sequential.native import Options
+from bestarm_gym.sequential.records import ReadOnlyFloats, ReadOnlyInts, Record
+
+RECENT = 64
+"""How many of the latest pulls are remembered."""
+
+
+class Tournament(Record):
+    """The arms in a knock-out tree by some score. `tournament.py` works it."""
+
+    nodes: Floats
+    """Node i has its winner's score at 2i and the winner at 2i + 1. The root is node 1."""
+    seen: int
+    """The pulls that the scores take into account; 0 if they must all be renewed."""
+    work: int
+    """The arms that searches have tried since then."""
+
+
+class Anchor(Record):
+    """The leader as `challenger` assumes it to be at worst."""
+
+    arm: int
+    mean: float
+    count: int
+    penalty: float
+    slack: float
+
+
+class State(Record):
+    """The one argument of a rule. Every arm has been pulled once before any rule is asked.
+
+    The arms are numbered in a random order, drawn for each episode. So taking the first of
+    several equal arms, as `argmax` does, breaks the tie at random.
+    """
+
+    counts: ReadOnlyInts
+    means: ReadOnlyFloats
+    sums: ReadOnlyFloats
+    squares: ReadOnlyFloats
+    """Sums of squares about the means: an arm's sample variance is `squares / (counts - 1)`."""
+    pulls: int
+    last_arm: int
+
+    n_arms: int
+    delta: float
+    epsilon: float
+    budget: int
+    """0 in a fixed-confidence problem."""
+    sigma: float
+    bernoulli: bool
+    low: float
+    high: float
+    """The least and the greatest reward, which may be infinite."""
+
+    rng: np.random.Generator
+    options: Options
+    memory: Floats
+    """The rule's own scratch space, zeroed at the start of each episode."""
+
+    # What lets `empirical_best` and its kin answer without a look at every arm.
+    _recent: Ints
+    _by_mean: Tournament
+    _by_evidence: Tournament
+    _by_index: Tournament
+    _anchor: Anchor
+    _fewest: int
+    _cursor: int
