@@ -27,7 +27,7 @@ def number(
 ) -> float:
     """A real number from `low` to `high`. `ends` says which are allowed: "[]", "(]", "()"."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        real = float(value) if abs(value) < 1e308 else math.nan
+        real = float(value) if -1e308 < value < 1e308 else math.nan  # type: ignore[operator]
         above = real >= low if ends[0] == "[" else real > low
         below = real <= high if ends[1] == "]" else real < high
         if above and below:

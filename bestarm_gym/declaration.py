@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from bestarm_gym import checks
-from bestarm_gym.protocol import Problem
+from bestarm_gym.protocol import NOISES, Problem
 
 FIXED_CONFIDENCE, FIXED_BUDGET = "fixed-confidence", "fixed-budget"
 
@@ -22,6 +22,7 @@ class Declaration:
     setting: str | None = None
     guarantee: Guarantee = None
     knows: Knowledge = ()
+    noises: Sequence[str] = NOISES
 
     def guarantee_for(self, problem: Problem, options: Options) -> str | None:
         return self.guarantee(problem, options) if callable(self.guarantee) else self.guarantee
@@ -31,19 +32,18 @@ class Declaration:
 
 
 def agent(
-    function: _Function | None = None,
-    /,
     *,
     setting: str | None = None,
     guarantee: Guarantee = None,
     knows: Knowledge = (),
+    noises: Sequence[str] = NOISES,
 ) -> Callable[[_Function], _Function]:
     """Declare what an agent serves, promises and needs. Optional: any generator is an agent.
 
     `setting` is "fixed-confidence" or "fixed-budget"; without one the agent serves both.
     `guarantee` is "proven" or "heuristic". `knows=("min_gap",)` fills in `problem.min_gap`, and
-    marks the agent as informed. Either of the last two may be a function of
-    `(problem, options)`, where it depends on those.
+    marks the agent as informed. Either of those two may be a function of `(problem, options)`.
+    `noises` narrows the kinds that it serves from "gaussian", "bernoulli" and "table".
     """
     if setting is not None:
         spelled = str(setting).replace("_", "-").replace(" ", "-")
@@ -51,15 +51,20 @@ def agent(
     if guarantee is not None and not callable(guarantee):
         checks.choice("guarantee", guarantee, ["proven", "heuristic"])
     if not callable(knows):
-        facts = [knows] if isinstance(knows, str) else knows
-        knows = tuple(checks.choice("side information", fact, ["min_gap"]) for fact in facts)
+        knows = _some_of("side information", knows, ["min_gap"])
+    declaration = Declaration(setting, guarantee, knows, _some_of("noise", noises, NOISES))
 
     def declare(function: _Function) -> _Function:
-        function.declaration = Declaration(setting, guarantee, knows)  # type: ignore[attr-defined]
+        function.declaration = declaration  # type: ignore[attr-defined]
         return function
 
-    return declare if function is None else declare(function)  # type: ignore[return-value]
+    return declare
 
 
 def declaration_of(function: object) -> Declaration:
     return getattr(function, "declaration", Declaration())
+
+
+def _some_of(name: str, values: Sequence[str], options: Sequence[str]) -> tuple[str, ...]:
+    listed = [values] if isinstance(values, str) else values
+    return tuple(checks.choice(name, value, options) for value in listed)

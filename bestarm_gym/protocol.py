@@ -16,6 +16,8 @@ from bestarm_gym import checks
 from bestarm_gym.arrays import Floats
 from bestarm_gym.checks import InputError
 
+NOISES = ("gaussian", "bernoulli", "table")
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -41,7 +43,7 @@ class Problem:
         checks.whole_number("n_arms", self.n_arms, 1, checks.MAX_ARMS)
         checks.number("delta", self.delta, 0, 1, "()")
         checks.number("epsilon", self.epsilon, 0)
-        checks.choice("noise", self.noise, ["gaussian", "bernoulli", "table"])
+        checks.choice("noise", self.noise, NOISES)
         checks.number("sigma", self.sigma, 0, ends="(]")
         if self.budget is not None:
             checks.whole_number("budget", self.budget, 1)

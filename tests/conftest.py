@@ -1,4 +1,6 @@
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,3 +16,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real tables are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def bestarm(monkeypatch, capsys):
+    """Runs the command in this process, and returns its exit status, output and errors."""
+    from bestarm_gym.cli.app import main
+
+    def run(*arguments):
+        words = shlex.split(arguments[0]) + [str(word) for word in arguments[1:]]
+        monkeypatch.setattr(sys, "argv", ["bestarm", *words])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return (ending.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -3,20 +3,26 @@
 import io
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 from bestarm_gym import __version__
 from bestarm_gym.checks import InputError
+from bestarm_gym.cli.audit import audit
 from bestarm_gym.cli.describe import describe
 from bestarm_gym.cli.evaluate import evaluate
 from bestarm_gym.cli.listing import list_all
+from bestarm_gym.cli.paper import paper
+from bestarm_gym.cli.report import report
+from bestarm_gym.cli.run import run
+from bestarm_gym.cli.train import train
 from bestarm_gym.text import lines_for_terminal
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("list")(list_all)
-for _command in (describe, evaluate):
+for _command in (describe, evaluate, run, report, audit, paper, train):
     app.command()(_command)
 
 
@@ -34,6 +40,7 @@ def main() -> None:
     """Exit status: 0; 1 if an agent lost episodes or failed an audit; 2 for a user's mistake."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # δ, on a console without Greek
+    warnings.formatwarning = lambda message, *_, **__: f"{lines_for_terminal(str(message))}\n"
     sys.path.append("")  # for `module:function` in the current folder
     try:
         status = app(prog_name="bestarm", standalone_mode=False)

@@ -14,6 +14,7 @@ from bestarm_gym.harness.evaluation import Interrupted, check_run, loss_report, 
 from bestarm_gym.harness.executors import local_executor
 from bestarm_gym.harness.guard import Refusal
 from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.notation import agent_and_options
 from bestarm_gym.harness.result import Result
 from bestarm_gym.task import Task, make_task
 
@@ -44,7 +45,7 @@ def evaluate(
     results: list[Result] = []
     interrupted = False
     with redirect_stdout(sys.stderr), local_executor(jobs, isolate=timeout is not None) as executor:
-        named = map(arguments.agent_and_options, specs)
+        named = map(agent_and_options, specs)
         entrants = [enter(name, task, options) for name, options in named]
         for entrant in entrants:
             try:

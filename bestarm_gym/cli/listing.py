@@ -1,38 +1,47 @@
 """`bestarm list`."""
 
 import inspect
+import shutil
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from bestarm_gym import catalog
 from bestarm_gym.checks import InputError
-from bestarm_gym.cli import output
 from bestarm_gym.declaration import declaration_of
-from bestarm_gym.harness.lookup import agent_names, find, option_defaults, written
+from bestarm_gym.harness.lookup import agent_names, find, option_defaults
+from bestarm_gym.harness.notation import written
 from bestarm_gym.settings import Settings
+from bestarm_gym.text import for_terminal
 
 
 def list_all() -> None:
     """Show the environments and the agents."""
-    output.print_table(("environment", "id", "what", "arguments"), map(_environment, catalog.IDS))
-    print(f"\nAll take: {_pairs(asdict(Settings()))}\n")
-    output.print_table(("agent", "setting", "what", "options"), map(_agent, agent_names()))
+    print("Environments\n")
+    for name, env_id in catalog.IDS.items():
+        builder = catalog.builder(name)
+        entries = inspect.signature(builder).parameters.values()
+        defaults = {entry.name: entry.default for entry in entries}
+        _show(f"{name} ({env_id})", _summary(builder), _pairs(defaults))
+    _show("and all of them take", _pairs(asdict(Settings())))
+    print("\nAgents\n")
+    for name in agent_names():
+        try:
+            function = find(name)
+        except InputError as error:  # one broken package must not hide the rest
+            _show(name, str(error))
+            continue
+        setting = declaration_of(function).setting or "either setting"
+        _show(f"{name} ({setting})", _summary(function), _pairs(option_defaults(function)))
 
 
-def _environment(name: str) -> tuple[str, ...]:
-    builder = catalog.builder(name)
-    defaults = {key: entry.default for key, entry in inspect.signature(builder).parameters.items()}
-    return name, catalog.IDS[name], _summary(builder), _pairs(defaults)
-
-
-def _agent(name: str) -> tuple[str, ...]:
-    try:
-        function = find(name)
-    except InputError as error:  # one broken package must not hide the rest
-        return name, "", str(error), ""
-    setting = declaration_of(function).setting or "either"
-    return name, setting, _summary(function), _pairs(option_defaults(function))
+def _show(title: str, *details: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100) - 6
+    print(f"  {for_terminal(title)}")
+    for detail in details:
+        for line in textwrap.wrap(for_terminal(detail), width, break_on_hyphens=False):
+            print(f"      {line}")
 
 
 def _summary(function: Callable[..., Any]) -> str:

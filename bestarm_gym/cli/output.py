@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from bestarm_gym.formats import amount, percent
+from bestarm_gym.formats import amount, give_or_take, percent
 from bestarm_gym.harness.result import Result, rank_key
 from bestarm_gym.text import for_terminal, lines_for_terminal
 
@@ -64,12 +64,9 @@ def print_results(results: Sequence[Result]) -> None:
 
 def _cells(result: Result) -> dict[str, str]:
     low, high = result.error_interval
-    pulls = amount(result.mean_pulls)
-    reach = result.pulls_interval[1] - result.mean_pulls
+    pulls = give_or_take(result.mean_pulls, result.pulls_interval[1] - result.mean_pulls)
     if result.cut_off:
-        pulls = f"at least {pulls}"
-    elif reach > 1e-9 * result.mean_pulls:
-        pulls += f" ± {amount(reach)}"
+        pulls = f"at least {amount(result.mean_pulls)}"
     ratio = "" if result.bound_ratio is None else "≥ " * result.cut_off + amount(result.bound_ratio)
     return {
         "agent": result.agent,

@@ -7,7 +7,8 @@ from typing import Any
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.entrant import Entrant
 from bestarm_gym.harness.generators import GeneratorPlayer, enter_generator, try_first_request
-from bestarm_gym.harness.lookup import configure, find, with_options
+from bestarm_gym.harness.lookup import configure, find
+from bestarm_gym.harness.notation import with_options
 from bestarm_gym.harness.policy import Policy, enter_policy
 from bestarm_gym.task import Task
 

@@ -14,7 +14,8 @@ from bestarm_gym.checks import InputError
 from bestarm_gym.declaration import FIXED_BUDGET, FIXED_CONFIDENCE
 from bestarm_gym.harness.entrant import Entrant, Traits
 from bestarm_gym.harness.guard import Refusal, guarded_episodes
-from bestarm_gym.harness.lookup import ConfiguredAgent, with_options
+from bestarm_gym.harness.lookup import ConfiguredAgent
+from bestarm_gym.harness.notation import with_options
 from bestarm_gym.orders import BadOrder
 from bestarm_gym.protocol import Pull, Sample
 from bestarm_gym.streams import stream
@@ -90,6 +91,9 @@ def enter_generator(agent: ConfiguredAgent, task: Task) -> Entrant:
         )
     if declared.setting == FIXED_BUDGET and problem.budget is None:
         raise InputError(f"{agent.name} is a fixed-budget agent. Give the environment a budget.")
+    if problem.noise not in declared.noises:
+        served = " and ".join(declared.noises)
+        raise InputError(f"{agent.name} serves {served} noise only, not {problem.noise}.")
     for key, value in options.items():
         if value is inspect.Parameter.empty:
             raise InputError(f"{agent.name} needs the option {key}, as in {agent.name},{key}=...")

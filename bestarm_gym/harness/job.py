@@ -50,7 +50,7 @@ def _with_users_code(job: Job) -> bytes:
         def reducer_override(self, value: Any) -> Any:
             if isinstance(value, FunctionType | type | ModuleType):
                 name = value.__name__ if isinstance(value, ModuleType) else value.__module__
-                if _is_users(name):
+                if is_users_module(name):
                     cloudpickle.register_pickle_by_value(sys.modules[name])
             return super().reducer_override(value)
 
@@ -62,9 +62,12 @@ def _with_users_code(job: Job) -> bytes:
     return file.getvalue()
 
 
-def _is_users(module: str) -> bool:
-    """Whether this is Python source that is neither ours, Python's own nor installed."""
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
+def is_users_module(module: str, file: str | None = None) -> bool:
+    """Whether this is Python source that is neither ours, Python's own nor installed.
+
+    `file` stands in for a module that has not been imported.
+    """
+    file = file or getattr(sys.modules.get(module), "__file__", None) or ""
     installed = file.startswith(sysconfig.get_path("stdlib")) or "-packages" in file
     ours = module.partition(".")[0] in ("bestarm_gym", "bestarm_agents")
     return file.endswith(".py") and not installed and not ours

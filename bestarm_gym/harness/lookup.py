@@ -5,7 +5,7 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -93,17 +93,6 @@ def option_defaults(function: Callable[..., Any]) -> dict[str, Any]:
         for entry in entries
         if entry.kind in (entry.KEYWORD_ONLY, entry.POSITIONAL_OR_KEYWORD)
     }
-
-
-def with_options(name: str, options: Mapping[str, Any]) -> str:
-    """The agent as the command line writes it: `prism,calibrate=false`."""
-    return ",".join([name, *(f"{key}={written(value)}" for key, value in options.items())])
-
-
-def written(value: object) -> str:
-    if isinstance(value, list | tuple | np.ndarray):
-        return ",".join(map(written, value))
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
 def _entry_points() -> Any:

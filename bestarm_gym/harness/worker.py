@@ -33,6 +33,25 @@ class Worker:
 
     def run(self, packed: bytes, episodes: Sequence[int], timeout: float | None) -> list[Episode]:
         """Play these episodes of a `Job.packed`. Only an episode that kills the child is lost."""
+        outcome = self._try(packed, episodes)
+        if isinstance(outcome, list):
+            return outcome
+        if len(episodes) == 1 and _overran(outcome, timeout):
+            return [_lost(episodes[0], outcome, timeout)]
+        # One at a time finds the culprit, and clears them all if the child was killed from outside.
+        rows = []
+        for episode in episodes:
+            outcome = self._try(packed, [episode])
+            rows += outcome if isinstance(outcome, list) else [_lost(episode, outcome, timeout)]
+        return rows
+
+    def close(self) -> None:
+        """End the child now, even in mid-episode. Any thread may call this."""
+        self._closed = True
+        self._discard()
+
+    def _try(self, packed: bytes, episodes: Sequence[int]) -> list[Episode] | float:
+        """The records, or the seconds after which the child died."""
         self._load(packed)
         began = time.perf_counter()
         try:
@@ -40,17 +59,7 @@ class Worker:
         except BrokenExecutor:
             seconds = time.perf_counter() - began
             self._discard()
-        if len(episodes) > 1:  # find the culprit
-            return [row for episode in episodes for row in self.run(packed, [episode], timeout)]
-        status, reason = FAILED, "The agent killed its worker process."
-        if timeout is not None and seconds >= timeout + guard.GRACE_SECONDS:
-            status, reason = UNFINISHED, guard.timed_out(timeout)
-        return [Episode(episodes[0], None, False, 0, 0, math.nan, status, seconds, reason)]
-
-    def close(self) -> None:
-        """End the child now, even in mid-episode. Any thread may call this."""
-        self._closed = True
-        self._discard()
+            return seconds
 
     def _load(self, packed: bytes) -> None:
         for _ in range(2):  # the child may have died while it was idle
@@ -79,6 +88,17 @@ class Worker:
             pool, self._pool, self._loaded = self._pool, None, b""
         if pool is not None:
             pool.shutdown(kill_workers=True)
+
+
+def _overran(seconds: float, timeout: float | None) -> bool:
+    return timeout is not None and seconds >= timeout + guard.GRACE_SECONDS
+
+
+def _lost(episode: int, seconds: float, timeout: float | None) -> Episode:
+    status, reason = FAILED, "The agent killed its worker process."
+    if timeout is not None and _overran(seconds, timeout):
+        status, reason = UNFINISHED, guard.timed_out(timeout)
+    return Episode(episode, None, False, 0, 0, math.nan, status, seconds, reason)
 
 
 def _start(parent: int) -> None:

@@ -1,0 +1,163 @@
+"""Search for the instances on which an agent errs most, then test those on fresh episodes."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bestarm_gym import checks
+from bestarm_gym.audit.suspects import Suspect, first_suspects, neighbours
+from bestarm_gym.audit.trial import Trial
+from bestarm_gym.checks import InputError
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.executors import Executor, local_executor
+from bestarm_gym.harness.guard import Refusal
+from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.notation import agent_and_options
+
+FINALISTS = 3
+LEVEL = 0.001
+"""The chance of convicting a δ-correct agent. The finalists share it equally."""
+
+
+def audit(
+    agent: str, delta: float, seed: int, seconds: float, advance: Callable[[int], None]
+) -> dict[str, Any]:
+    """The findings, as plain JSON. `advance` is told of progress, in hundredths."""
+    delta = checks.number("delta", delta, 1e-6, 0.5, "[)")
+    seed = checks.whole_number("seed", seed, 0)
+    seconds = checks.number("seconds", seconds, 1, 1e6)
+    with local_executor(1, isolate=True) as executor:
+        search = _Search(agent, delta, seed, seconds, executor, advance)
+        tried = search.run()
+        finals = search.confirm(_worst_first(tried)[:FINALISTS])
+    tests = sorted((_test(agent, delta, *final) for final in finals), key=lambda t: t["p_value"])
+    verdict = "kept" if all(test["error_at_most"] <= delta for test in tests) else "undecided"
+    broken = tests[0]["p_value"] <= LEVEL / FINALISTS
+    return {
+        "agent": agent,
+        "delta": delta,
+        "verdict": "broken" if broken else verdict,
+        "command": tests[0]["command"] if broken else None,
+        "level": LEVEL,
+        "confirmed": tests,
+        "searched": [_counts(trial) for trial in tried],
+    }
+
+
+@dataclass(frozen=True)
+class _Search:
+    agent: str
+    delta: float
+    seed: int
+    seconds: float
+    executor: Executor
+    advance: Callable[[int], None]
+    refusals: list[InputError] = field(default_factory=list)
+    """An agent claims nothing on an instance that it refuses."""
+
+    def run(self) -> list[Trial]:
+        """Try everything briefly, then the worst and their neighbours for longer."""
+        trials = self._enter(first_suspects())
+        for trial in trials[:1]:
+            self._extend(trial, 1, 0)  # starting up is not on the clock
+        self._sweep(trials, errors_due=4, percent=35)
+        if not (rows := [row for trial in trials for row in trial.rows]):
+            raise self.refusals[0]
+        if not (worst := _worst_first(trials)[:4]):
+            reason = rows[0].reason
+            raise InputError(f"{self.agent} never gave an answer. The first reason: {reason}")
+        if worst[0].errors < 12 + 2 * self.delta * len(worst[0].rows):  # no plain case yet
+            known = [trial.suspect.words for trial in trials]
+            near = {tuple(s.words): s for trial in worst for s in neighbours(trial.suspect)}
+            trials += (added := self._enter(s for s in near.values() if s.words not in known))
+            self._sweep(_worst_first(trials)[:8] + added, errors_due=20, percent=25)
+        return [trial for trial in trials if trial.rows]
+
+    def confirm(self, finalists: list[Trial]) -> list[tuple[Trial, int]]:
+        """Each on a seed of its own, with the number of episodes that was planned beforehand."""
+        finals = []
+        share = 0.4 * self.seconds / FINALISTS
+        for place, searched in enumerate(finalists, 1):
+            rate = searched.errors / len(searched.rows)
+            enough = 100 / self.delta if rate > 2 * self.delta else 400 / self.delta
+            planned = math.ceil(min(enough, max(share / searched.pace, 30)))
+            trial = Trial(searched.suspect, replace(searched.job, seed=self.seed + place))
+            trial.extend(self.executor, planned, 1.5 * share)
+            finals.append((trial, planned))
+            self.advance(13)
+            if _p_value(trial.errors, planned, self.delta) <= LEVEL / FINALISTS:
+                break
+        return finals
+
+    def _enter(self, suspects: Iterable[Suspect]) -> list[Trial]:
+        name, options = agent_and_options(self.agent)
+        trials = []
+        for suspect in suspects:
+            try:
+                entrant = enter(name, suspect.task(self.delta), options)
+            except InputError as refusal:
+                self.refusals.append(refusal)
+            else:
+                trials.append(Trial(suspect, Job(entrant, self.seed, max(self.seconds / 40, 0.5))))
+        return trials
+
+    def _extend(self, trial: Trial, episodes: int, seconds: float) -> None:
+        try:
+            trial.extend(self.executor, episodes, seconds)
+        except Refusal as refusal:
+            self.refusals.append(refusal)
+
+    def _sweep(self, trials: list[Trial], errors_due: int, percent: int) -> None:
+        """Give each the episodes in which an error rate of δ would show `errors_due` errors."""
+        allowed = self.seconds * percent / 100
+        deadline = time.monotonic() + allowed
+        for place, trial in enumerate(trials):
+            left = deadline - time.monotonic()
+            if left < -allowed:
+                break
+            share = max(left / (len(trials) - place), allowed / len(trials) / 2)
+            self._extend(trial, math.ceil(errors_due / self.delta), share)
+            self.advance(percent * (place + 1) // len(trials) - percent * place // len(trials))
+
+
+def _worst_first(trials: list[Trial]) -> list[Trial]:
+    """By a cautious estimate of the error; among equals, those with the most answers first."""
+
+    def suspicion(trial: Trial) -> tuple[float, int]:
+        return trial.errors / (len(trial.rows) + 10), len(trial.rows) - trial.unanswered
+
+    answered = [trial for trial in trials if trial.unanswered < len(trial.rows)]
+    return sorted(answered, key=suspicion, reverse=True)
+
+
+def _p_value(errors: int, planned: int, delta: float) -> float:
+    """Exact and one-sided. Episodes unanswered or not reached count in the agent's favour."""
+    from scipy.special import betainc
+
+    return float(betainc(errors, planned - errors + 1, delta)) if errors else 1.0
+
+
+def _test(agent: str, delta: float, trial: Trial, planned: int) -> dict[str, Any]:
+    from scipy.special import betaincinv
+
+    right = len(trial.rows) - trial.errors - trial.unanswered  # the rest count against it here
+    at_most = betaincinv(planned - right + 1, right, 1 - LEVEL / FINALISTS) if right else 1.0
+    return {
+        **_counts(trial),
+        "p_value": _p_value(trial.errors, planned, delta),
+        "error_at_most": float(at_most),
+        "command": trial.suspect.command(agent, delta, len(trial.rows), trial.job.seed),
+    }
+
+
+def _counts(trial: Trial) -> dict[str, Any]:
+    return {
+        "kind": trial.suspect.kind,
+        "instance": " ".join(trial.suspect.words),
+        "noise": trial.job.entrant.task.problem.noise,
+        "episodes": len(trial.rows),
+        "errors": trial.errors,
+        "unanswered": trial.unanswered,
+    }

@@ -1,0 +1,43 @@
+"""An agent's episodes on one suspect."""
+
+import time
+from dataclasses import dataclass, field
+
+from bestarm_gym.audit.suspects import Suspect
+from bestarm_gym.bandit import FINISHED, Episode
+from bestarm_gym.harness.executors import Executor
+from bestarm_gym.harness.job import Job
+
+_CHUNK_SECONDS = 0.25
+
+
+@dataclass(eq=False)
+class Trial:
+    suspect: Suspect
+    job: Job
+    rows: list[Episode] = field(default_factory=list)
+
+    @property
+    def errors(self) -> int:
+        return sum(row.status == FINISHED and not row.correct for row in self.rows)
+
+    @property
+    def unanswered(self) -> int:
+        return sum(row.status != FINISHED for row in self.rows)
+
+    @property
+    def pace(self) -> float:
+        """Seconds an episode, the harness's own included."""
+        return sum(row.seconds for row in self.rows) / len(self.rows) + 1e-4
+
+    def extend(self, executor: Executor, episodes: int, seconds: float) -> None:
+        """Run until there are so many episodes or the time is up, but at least one."""
+        deadline = time.monotonic() + seconds
+        while (done := len(self.rows)) < episodes:
+            left = deadline - time.monotonic()
+            if done and left <= 0:
+                return
+            # Chunks grow slowly, because a few quick episodes say little about the slow ones.
+            size = int(min(done, min(left, _CHUNK_SECONDS) / self.pace)) if done else 1
+            chunk = range(done, min(episodes, done + max(size, 1)))
+            self.rows += executor.submit(self.job, chunk).result()

@@ -1,0 +1,69 @@
+"""`bestarm audit`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated, Any
+
+import typer
+
+from bestarm_gym.cli import arguments, output
+from bestarm_gym.formats import percent
+from bestarm_gym.harness.progress import progress_bar
+from bestarm_gym.text import for_terminal
+
+
+def audit(
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="As for evaluate's --agent.")],
+    delta: Annotated[float, typer.Option(help="The error that the agent claims.")] = 0.1,
+    seconds: Annotated[float, typer.Option(help="About how long to search.")] = 30,
+    seed: arguments.Seed = 0,
+    as_json: arguments.Json = False,
+) -> int:
+    """Search for an instance on which an agent errs more than δ. Exit 1 if there is one."""
+    from bestarm_gym.audit import search
+
+    with redirect_stdout(sys.stderr), progress_bar(agent, 100) as advance:
+        findings = search.audit(agent, delta, seed, seconds, advance)
+    if as_json:
+        output.print_json(findings)
+    else:
+        _show(findings)
+    return int(findings["verdict"] == "broken")
+
+
+def _show(findings: dict[str, Any]) -> None:
+    searched, confirmed = findings["searched"], findings["confirmed"]
+    agent, delta = for_terminal(findings["agent"]), findings["delta"]
+    episodes = sum(trial["episodes"] for trial in searched)
+    kinds, noises = (
+        ", ".join(dict.fromkeys(t[key] for t in searched)) for key in ("kind", "noise")
+    )
+    print(f"Searched {len(searched)} instances in {episodes:,} episodes: {kinds}.")
+    print(f"Noise: {noises}.")
+    if unjudged := sum(trial["unanswered"] > 0 for trial in searched):
+        print(f"On {unjudged} of them it was too slow, or failed, in some episodes.")
+    print("\nThe worst, on fresh episodes:\n")
+    header = ("instance", "episodes", "errors", "unanswered", "error at most")
+    rows = [
+        (
+            test["instance"],
+            *(f"{test[key]:,}" for key in header[1:4]),
+            percent(test["error_at_most"]),
+        )
+        for test in confirmed
+    ]
+    output.print_table(header, rows, right=header[1:])
+
+    worst = confirmed[0]
+    if findings["verdict"] == "broken":
+        rate = percent(worst["errors"] / worst["episodes"])
+        chance = f"p = {worst['p_value']:.1g}" if worst["p_value"] else "p < 1e-300"
+        print(f"\nBroken: {agent} errs {rate} of the time at δ = {delta:g} ({chance}). To rerun:")
+        print(f"\n{for_terminal(findings['command'])}")
+        return
+    ruled_out = percent(max(test["error_at_most"] for test in confirmed))
+    print(
+        f"\n{findings['verdict'].capitalize()}: no instance was found on which {agent} breaks "
+        f"δ = {delta:g}.\nOn these {len(confirmed)}, an error above {ruled_out} is ruled out "
+        f"at {1 - findings['level']:.1%} confidence. That proves nothing of other instances."
+    )

@@ -1,0 +1,96 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from scipy import stats
+
+from bestarm_gym.audit.suspects import first_suspects
+
+AGENTS = '''
+import numpy as np
+from scipy.special import ndtr
+from bestarm_gym import Pull, agent
+
+def posterior_90(problem, rng):
+    """Stops when a flat prior gives the leader a 90% chance."""
+    arms, sums, t = np.arange(problem.n_arms), 0, 0
+    while True:
+        times = 1 + t // 20
+        sums, t = sums + times * (yield Pull(arms, times)).means, t + times
+        leads = (sums.max() - np.delete(sums, sums.argmax())) / problem.sigma / np.sqrt(2 * t)
+        if ndtr(leads).prod() >= 0.9:
+            return sums.argmax()
+
+def hundred_each(problem, rng):
+    return (yield Pull(np.arange(problem.n_arms), 100)).means.argmax()
+
+@agent(noises=["gaussian"])
+def assumes_a_best_mean_of_1(problem, rng):
+    """Sound if it is so: drops arms surely under 1, until one is left."""
+    arms, times = np.arange(problem.n_arms), 1
+    while len(arms) > 1:
+        times *= 2
+        means = (yield Pull(arms, times)).means
+        radius = problem.sigma * np.sqrt(2 * np.log(times / problem.delta) / times)
+        arms = arms[means + radius >= 1] if means.max() + radius >= 1 else arms[[means.argmax()]]
+    return arms[0]
+
+def broken(problem, rng):
+    raise RuntimeError("oops")
+'''
+
+
+@pytest.fixture
+def agents(tmp_path):
+    (path := tmp_path / "agents.py").write_text(AGENTS)
+    return path
+
+
+@pytest.mark.parametrize("name", ["posterior_90", "hundred_each", "assumes_a_best_mean_of_1"])
+def test_it_convicts_and_its_command_reruns(bestarm, agents, name, tmp_path):
+    status, out, _ = bestarm("audit --seconds 8 --json", f"{agents}:{name}")
+    findings = json.loads(out)
+    worst = findings["confirmed"][0]
+    assert (status, findings["verdict"]) == (1, "broken")
+    assert stats.binom.sf(worst["errors"] - 1, worst["episodes"], 0.1) <= worst["p_value"] * 1.001
+    assert worst["p_value"] < 0.001 / 3
+    if "assumes" in name:
+        assert {trial["noise"] for trial in findings["searched"]} == {"gaussian"}
+
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+    rerun = subprocess.check_output(
+        findings["command"] + " --json", shell=True, cwd=tmp_path, env={**os.environ, "PATH": path}
+    )
+    (scores,) = json.loads(rerun)
+    assert scores["verdict"] == "broken"
+    assert scores["error_rate"] * scores["episodes"] == pytest.approx(
+        worst["errors"], abs=worst["unanswered"] + 1e-9
+    )
+    assert "--seed 0" not in findings["command"]
+
+
+@pytest.mark.parametrize("name", ["sieve", "prism"])
+def test_it_clears_a_sound_agent(bestarm, name):
+    status, out, _ = bestarm(f"audit {name} --seconds 3")
+    assert status == 0
+    assert "no instance was found" in out
+    assert "gaussian, bernoulli, table" in out
+
+
+def test_an_agent_that_claims_nothing_or_never_answers_is_not_cleared(bestarm, agents):
+    assert bestarm("audit sequential-halving")[0] == 2
+    status, _, err = bestarm("audit --seconds 1", f"{agents}:broken")
+    assert status == 2
+    assert "oops" in err
+
+
+def test_a_tables_command_writes_its_file(tmp_path):
+    suspect = next(suspect for suspect in first_suspects() if suspect.table)
+    writing, _, command = suspect.command("my agent", 0.1, 5, 1).partition(" && ")
+    subprocess.run(writing, shell=True, cwd=tmp_path, check=True)
+    assert (tmp_path / suspect.arguments["path"]).read_text() == suspect.table
+    assert "my agent" in shlex.split(command)
+    assert suspect.task(0.1).family.means == pytest.approx([40, 20])
