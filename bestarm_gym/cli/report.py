@@ -1,0 +1,59 @@
+"""`bestarm report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bestarm_gym import checks
+from bestarm_gym.cli import output
+
+
+def report(
+    file: Annotated[Path, typer.Argument(metavar="RESULTS.db", help="From `bestarm run`.")],
+    out: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="A page (.html), tables (.md, .tex) or every episode (.csv, .parquet). "
+            "Repeat it for more.  [default: report.html]",
+        ),
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write each figure to a file here.")
+    ] = None,
+    figure_format: Annotated[
+        str, typer.Option("--format", metavar="pdf|svg|png", help="Of those figures.")
+    ] = "pdf",
+    agents: Annotated[
+        list[str] | None, typer.Option("--agent", metavar="NAME", help="Only these agents.")
+    ] = None,
+    environments: Annotated[
+        list[str] | None,
+        typer.Option("--environment", metavar="NAME", help="Only these environments."),
+    ] = None,
+) -> int:
+    """Write the report of a results file, or export its episodes."""
+    from bestarm_gym.reports import write_figures, write_report
+    from bestarm_gym.reports.contents import warning
+    from bestarm_gym.reports.drawing import FORMATS
+    from bestarm_gym.reports.writing import DOCUMENTS
+    from bestarm_gym.studies.results import EXPORTS, load_results
+
+    targets = out or ([] if figures else [Path("report.html")])
+    for target in targets:
+        checks.choice(f"ending of {target}", target.suffix.lower(), [*DOCUMENTS, *EXPORTS])
+    checks.choice("figure format", figure_format, FORMATS)
+    results = load_results(file, agents=agents, environments=environments)
+    if incomplete := warning(results._stored):
+        output.note(incomplete)
+    for target in targets:
+        if target.suffix.lower() in EXPORTS:
+            results.export(target)
+        else:
+            write_report(results, target)
+        output.note(f"Wrote {target}.")
+    if figures:
+        count = len(write_figures(results, figures, figure_format))
+        output.note(f"Wrote {count:,} figure{'s' * (count != 1)} to {figures}.")
+    return 0

@@ -1,0 +1,73 @@
+"""`bestarm run`."""
+
+import shlex
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bestarm_gym.cli import arguments, output
+from bestarm_gym.text import for_terminal
+
+
+def run(
+    study: Annotated[
+        str,
+        typer.Argument(
+            metavar="SUITE|STUDY.toml", help="smoke-v0, classic-v0, budget-v0, paper-v0 or a file."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The results file.")] = Path(
+        "results.db"
+    ),
+    agents: arguments.Agents = None,
+    episodes: Annotated[int | None, typer.Option(help="In place of the study's own.")] = None,
+    seed: Annotated[int | None, typer.Option(help="In place of the study's own.")] = None,
+    jobs: arguments.Jobs = 1,
+    timeout: arguments.Timeout = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Discard the episodes of a changed agent or environment."),
+    ] = False,
+) -> int:
+    """Run a suite or a study into a results file, or resume it.
+
+    Only the episodes that the file lacks are run. --agent takes the place of the study's own
+    agents, and those already in the file stay there.
+    """
+    from bestarm_gym.reports.boards import boards
+    from bestarm_gym.reports.contents import summary, warning
+    from bestarm_gym.reports.scores import leaderboard
+    from bestarm_gym.studies.running import carry_out
+    from bestarm_gym.studies.sources import read_source
+    from bestarm_gym.studies.study import make_study
+
+    overrides = {"agents": agents or None, "episodes": episodes, "seed": seed, "timeout": timeout}
+    try:
+        with redirect_stdout(sys.stderr):  # an agent's file may print as it loads
+            made = make_study(read_source(study), overrides)
+            outcome = carry_out(made, out, jobs, scheduler, replace, None, output.note)
+    except KeyboardInterrupt:
+        output.note("Interrupted. The episodes that had ended are stored: run again to resume.")
+        return 130
+
+    stored = outcome.stored
+    print(for_terminal(f"{stored.name}: {summary(stored)} {warning(stored)}".strip()))
+    for table in map(leaderboard, boards(stored)):
+        print(f"\n{table.title}")
+        output.print_table(table.header, (list(map(str, row)) for row in table.rows), table.numbers)
+        print(table.caption)
+    next_step = shlex.join(["bestarm", "report", str(out)])
+    output.note(
+        f"\nNew episodes in {out}: {outcome.new_episodes:,}. For the full report: {next_step}"
+    )
+    if {pair.agent for pair in outcome.pairs} - {
+        pair.agent for pair in outcome.pairs if pair.result
+    }:
+        return 2  # an agent refused every environment once it was started
+    return int(any(pair.result and pair.result.cut_off for pair in outcome.pairs))

@@ -1,0 +1,71 @@
+"""A report as the text of a file: HTML, Markdown or LaTeX."""
+
+import base64
+from pathlib import Path
+
+from bestarm_gym.reports import charts, drawing, record
+from bestarm_gym.reports.contents import contents
+from bestarm_gym.reports.tables import as_latex, as_markdown, for_latex, for_markdown
+from bestarm_gym.studies.stored import Stored
+from bestarm_gym.text import for_terminal
+
+MOST_FIGURES = 30
+"""Of each kind, on a page."""
+
+
+def html(stored: Stored) -> str:
+    import jinja2
+
+    engine = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: for_terminal(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    figures: dict[str, list[charts.Chart]] = {}
+    for chart in charts.charts(stored):
+        figures.setdefault(chart.kind, []).append(chart)
+    return engine.get_template("page.html").render(
+        report=contents(stored),
+        command=record.command(stored),
+        figures=figures,
+        most_figures=MOST_FIGURES,
+        picture=_picture,
+    )
+
+
+def markdown(stored: Stored) -> str:
+    report = contents(stored)
+    texts = (report.description, report.summary, report.warning)
+    blocks = [f"# {for_markdown(report.title)}", *map(for_markdown, filter(None, texts))]
+    for heading, tables in {
+        "Leaderboard": report.leaderboards,
+        "Paired comparisons": report.comparisons,
+        "Each environment": report.environments,
+        "Failures": report.failures,
+        "Reproducing it": report.provenance,
+    }.items():
+        if tables:
+            blocks += [f"## {heading}", *map(as_markdown, tables)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def latex(stored: Stored) -> str:
+    """The tables of scores, to `\\input` or to copy from."""
+    report = contents(stored)
+    about = for_latex(f"{report.title}: {report.summary} {report.warning}".strip())
+    tables = [*report.leaderboards, *report.comparisons, *report.environments]
+    blocks = [f"% {about}\n% Needs \\usepackage{{booktabs,graphicx}}."]
+    for number, table in enumerate(tables, 1):
+        blocks.append(as_latex(table))
+        blocks += [r"\clearpage"] * (number % 16 == 0)  # LaTeX holds only so many floats
+    return "\n\n".join(blocks) + "\n"
+
+
+def _picture(chart: charts.Chart) -> str:
+    """As an image, an SVG runs no script and shares no ids with the page."""
+    return (
+        "data:image/svg+xml;base64," + base64.b64encode(drawing.render(chart.draw, "svg")).decode()
+    )

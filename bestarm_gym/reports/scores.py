@@ -1,0 +1,195 @@
+"""The tables of scores: leaderboards, paired comparisons, and each environment."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+
+from bestarm_gym.formats import amount, percent
+from bestarm_gym.harness.result import Result, rank_key
+from bestarm_gym.reports.boards import BOUNDED, BUDGET, UNBOUNDED, Board, Standing
+from bestarm_gym.reports.estimates import Interval
+from bestarm_gym.reports.tables import Cell, Table, table_of
+from bestarm_gym.studies.stored import StoredEnvironment
+
+MOST_COMPARED = 20
+
+_SCORES = {
+    BOUNDED: ("× bound", "Geometric mean over {} of the mean pulls over the lower bound."),
+    UNBOUNDED: ("mean pulls", "Geometric mean over {} of the mean pulls."),
+    BUDGET: ("error", "Mean over {} of the share of episodes without a right answer."),
+}
+_NUMBERS = (
+    *("rank", "× bound", "mean pulls", "median", "error", "worst error", "simple regret"),
+    *("environments", "episodes", "unfinished", "failed"),
+)
+_INTERVALS = "Intervals are at 95%."
+_INFORMED = " An informed agent was told the smallest gap."
+_UNDER = " ! marks pulls under the lower bound, which takes prior knowledge or breaking δ."
+
+
+def leaderboard(board: Board) -> Table:
+    name, meaning = _SCORES[board.kind]
+    rows: list[dict[str, Cell | str]] = []
+    for rank, standing in enumerate(board.standings, 1):
+        results = list(standing.results.values())
+        complete = board.is_complete(standing)
+        worst = max(result.error_rate for result in results)
+        rows.append(
+            {
+                "rank": str(rank) if complete and not standing.unreliable else "–",
+                "agent": standing.agent,
+                name: _score(standing),
+                **_claims(results),
+                "δ": _verdict(results),
+                "worst error": percent(worst) if board.kind != BUDGET else "",
+                "environments": "" if complete else f"{len(results)} of {len(board.environments)}",
+                **_losses(results),
+            }
+        )
+    caption = f"{meaning.format(counted(len(board.environments), 'environment'))} {_INTERVALS}"
+    if any(row["rank"] == "–" for row in rows):
+        caption += (
+            " An agent has no rank if it missed an environment, or if on any it broke δ or gave"
+            " no answer in over 1% of episodes."
+        )
+    everything = [result for one in board.standings for result in one.results.values()]
+    return table_of(board.kind, caption + _footnotes(everything), rows, _NUMBERS)
+
+
+def comparison(board: Board) -> Table:
+    """Each agent against each other. Columns go by number, since names are long."""
+    standings = board.standings[:MOST_COMPARED]
+    numbers = [str(number) for number in range(1, len(standings) + 1)]
+    rows = [
+        [Cell(f"{number}. {one.agent}"), *(_versus(one, other) for other in standings)]
+        for number, one in zip(numbers, standings, strict=True)
+    ]
+    what = (
+        "error less the column's, in points" if board.kind == BUDGET else "pulls over the column's"
+    )
+    caption = (
+        f"The row's {what}, on the environments that both played, paired by episode. "
+        f"{_INTERVALS} * marks one that excludes a tie, with no correction for their number."
+    )
+    if any(standing.cut_off for standing in standings) and board.kind != BUDGET:
+        caption += " An agent whose episodes were cut off has no true mean to compare."
+    if len(board.standings) > len(standings):
+        caption += f" Only the first {MOST_COMPARED} agents are shown."
+    return Table(f"{board.kind}: paired comparisons", caption, ["agent", *numbers], rows, numbers)
+
+
+def environment_table(place: StoredEnvironment, results: Iterable[Result]) -> Table:
+    ranked = sorted(results, key=rank_key)
+    same_count = len({result.episodes for result in ranked}) == 1
+    rows = [
+        {
+            "agent": result.agent,
+            **_claims([result]),
+            "episodes": "" if same_count else f"{result.episodes:,}",
+            "error": _cell((result.error_rate, *result.error_interval), percent),
+            "δ": _verdict([result]),
+            **_losses([result]),
+            **_costs(result, budgeted=place.budget is not None),
+            "answer": result.usual_answer or "" if place.labels else "",
+        }
+        for result in ranked
+    ]
+    facts = [place.env, counted(place.n_arms, "arm")]
+    facts.append(f"budget {place.budget:,}" if place.budget else f"δ = {place.delta:g}")
+    facts += [f"ε = {place.epsilon:g}"] * bool(place.epsilon)
+    if bound := max(ranked, key=lambda result: result.episodes).lower_bound:
+        facts.append(f"lower bound {amount(bound)} pulls")
+    facts += [counted(ranked[0].episodes, "episode")] * same_count
+    caption = f"{', '.join(facts)}. {_INTERVALS}{_footnotes(ranked)}"
+    return table_of(place.name, caption, rows, _NUMBERS)
+
+
+def _score(standing: Standing) -> Cell:
+    if standing.kind == BUDGET:
+        return _cell(standing.score, percent)
+    return _pulls(standing.score, standing.cut_off, any(map(_under, standing.results.values())))
+
+
+def _costs(result: Result, budgeted: bool) -> dict[str, Cell | str]:
+    pulls = result.mean_pulls, *result.pulls_interval
+    if budgeted:
+        return {"simple regret": amount(result.mean_simple_regret), "mean pulls": amount(pulls[0])}
+    ratio = result.bound_ratio or math.nan
+    return {
+        "mean pulls": _pulls(pulls, result.cut_off, under=False),
+        "median": amount(result.median_pulls),
+        "× bound": _pulls((ratio,) * 3, result.cut_off, _under(result)) if ratio > 0 else "",
+    }
+
+
+def _pulls(figure: Interval, cut_off: bool, under: bool) -> Cell:
+    if cut_off:
+        return Cell(f"at least {amount(figure[0])}")
+    cell = _cell(figure, amount)
+    return Cell(f"{cell.text} !", cell.interval, "bad") if under else cell
+
+
+def _versus(one: Standing, other: Standing) -> Cell:
+    figure = None if one is other else one.against(other)
+    if figure is None or (one.kind != BUDGET and (one.cut_off or other.cut_off)):
+        return Cell("" if one is other else "–")
+    tie, write = (0, _points) if one.kind == BUDGET else (1, _ratio)
+    tone = "good" if figure[2] < tie else "bad" if figure[1] > tie else ""
+    cell = _cell(figure, write, " to " if one.kind == BUDGET else "–")
+    return Cell(cell.text + "*" * bool(tone), cell.interval, tone)
+
+
+def _cell(figure: Interval, write: Callable[[float], str], dash: str = "–") -> Cell:
+    value, low, high = figure
+    if not high - low > 1e-9 * abs(value):  # no spread, or a single episode
+        return Cell(write(value))
+    return Cell(write(value), write(low).removesuffix("%") + dash + write(high))
+
+
+def _ratio(ratio: float) -> str:
+    if not 1e-3 <= ratio < 1e4:
+        digits, _, exponent = f"{ratio:.1e}".partition("e")
+        return f"{digits}e{int(exponent or 0)}"
+    return amount(ratio) if ratio >= 0.1 else f"{ratio:.2g}"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−")
+
+
+def _claims(results: Collection[Result]) -> dict[str, str]:
+    """The weakest that holds on all of them."""
+    claimed = {result.guarantee for result in results}
+    guarantee = None if None in claimed else "heuristic" if "heuristic" in claimed else "proven"
+    informed = "informed" * any(result.informed for result in results)
+    thresholds = sorted({result.threshold for result in results if result.threshold})
+    return {
+        "guarantee": ", ".join(filter(None, [guarantee, informed])),
+        "threshold": ", ".join(thresholds),
+    }
+
+
+def _verdict(results: Collection[Result]) -> Cell:
+    verdicts = [result.verdict for result in results]
+    for verdict, tone in (("broken", "bad"), ("undecided", ""), ("kept", "")):
+        if count := verdicts.count(verdict):
+            return Cell(verdict + f" on {count}" * (count < len(verdicts)), tone=tone)
+    return Cell()
+
+
+def _losses(results: Collection[Result]) -> dict[str, Cell]:
+    counts = {key: sum(getattr(one, key) for one in results) for key in ("unfinished", "failed")}
+    return {
+        key: Cell(f"{count:,}", tone="bad") if count else Cell() for key, count in counts.items()
+    }
+
+
+def _footnotes(results: Collection[Result]) -> str:
+    return _INFORMED * any(one.informed for one in results) + _UNDER * any(map(_under, results))
+
+
+def _under(result: Result) -> bool:
+    return result.bound_ratio is not None and result.bound_ratio < 1 and not result.cut_off
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -1,0 +1,133 @@
+"""Opening a results file: its format, its lock, and what to say when either fails.
+
+The file keeps SQLite's rollback journal and not its write-ahead log, so that whatever is committed
+is in the one file, and so that it works on a cluster's shared disk.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from bestarm_gym.checks import InputError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"BARM")
+
+_PATIENCE_SECONDS = 600  # a report that reads the file holds up a run that writes to it
+_SMALLEST_FILE = 512
+
+
+@contextmanager
+def for_reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the file, even while a run adds to it."""
+    if not path.is_file():
+        raise InputError(f"There is no results file {path}. `bestarm run` makes one.")
+    # Not read-only: after a crash SQLite must roll the last transaction back.
+    with _explained(path), closing(_connect(path, "rw")) as database:
+        database.execute("BEGIN")
+        if _check(database, path) == 0:
+            raise InputError(f"{path} holds no results yet. Run its study again.")
+        yield database
+
+
+@contextmanager
+def for_writing(path: Path) -> Iterator[sqlite3.Connection]:
+    """The file, made if need be. No other run can have it meanwhile."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file for the results, such as results.db.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _explained(path), _only_run(path), closing(_connect(path, "rwc")) as database:
+        if _check(database, path) == 0:
+            schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
+            marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+            database.executescript(f"BEGIN; {schema} {marks} COMMIT;")
+        database.execute("PRAGMA foreign_keys = ON")
+        yield database
+
+
+def damaged(path: Path, detail: object) -> InputError:
+    return InputError(
+        f"{path} is damaged ({' '.join(str(detail).split())[:100]}), and was left as it is. "
+        "Restore it from a copy, or run the study into a new file."
+    )
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    # SQLite would take a file of one byte for an empty database, and write over it.
+    if path.exists() and 0 < path.stat().st_size < _SMALLEST_FILE:
+        raise _foreign(path)
+    database = sqlite3.connect(
+        f"{path.resolve().as_uri()}?mode={mode}", _PATIENCE_SECONDS, uri=True
+    )
+    database.execute("PRAGMA trusted_schema = OFF")
+    return database
+
+
+def _check(database: sqlite3.Connection, path: Path) -> int:
+    """The file's format, or 0 if it is empty."""
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if application == 0 and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return 0
+    if application != APPLICATION_ID or version < 1:
+        raise _foreign(path)
+    if version > FORMAT:
+        raise InputError(
+            f"{path} was written by a newer bestarm-gym: it has format {version}, and this "
+            f"release reads up to {FORMAT}. Upgrade bestarm-gym. The file was left as it is."
+        )
+    (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(path, verdict)
+    return version
+
+
+@contextmanager
+def _only_run(path: Path) -> Iterator[None]:
+    """A lock on an empty database beside the file. The system frees it if this process dies."""
+    marker = Path(f"{path.resolve()}-lock")
+    with closing(sqlite3.connect(marker, timeout=0)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise InputError(
+                f"Another run is writing to {path}. Wait for it to end, or use another file."
+            ) from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file
+                marker.unlink()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_NOTADB:
+            raise _foreign(path) from None
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise InputError(
+                f"Cannot write to {path}: the disk is full, over its quota or failing ({error}). "
+                "What was stored is safe. Free some space, and run again to resume."
+            ) from None
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
+            raise InputError(
+                f"Cannot use {path} ({error}). Check that you may write to it and to its folder, "
+                "and that the disk has room."
+            ) from None
+        if code == sqlite3.SQLITE_BUSY:
+            raise InputError(f"Another program keeps {path} locked. Close it, and retry.") from None
+        raise damaged(path, error) from None
+
+
+def _foreign(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a results file, or its start is damaged. It was left as it is. "
+        "Name another file."
+    )

@@ -1,0 +1,200 @@
+"""Writing a study into its results file, where it must agree with what is there already."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bestarm_gym.catalog import IDS
+from bestarm_gym.checks import InputError, shown
+from bestarm_gym.harness.bound import mean_lower_bound
+from bestarm_gym.harness.entrant import Traits
+from bestarm_gym.studies.fingerprints import environment_fingerprint
+from bestarm_gym.studies.plan import Contender
+from bestarm_gym.studies.study import Environment, Study
+from bestarm_gym.studies.versions import all_versions, deciding_versions, differences
+
+PairIds = dict[tuple[Environment, Contender], int]
+
+_CHANGES = {"agent": "its code or options", "environment": "its arguments or table"}
+
+
+def enrol(
+    database: sqlite3.Connection,
+    path: Path,
+    study: Study,
+    contenders: Sequence[Contender],
+    replace: bool,
+    note: Callable[[str], None],
+) -> tuple[int, PairIds]:
+    """The ids of this run and of its pairs. A refusal leaves the file as it was."""
+    notes: list[str] = []
+    with database:
+        _enrol_study(database, path, study)
+        keep = partial(_keep, database, path, replace, notes.append)
+        environments = {one: keep("environment", _environment(one)) for one in study.environments}
+        agents = {one: keep("agent", _agent(one)) for one in contenders}
+        pairs = {}
+        for environment, environment_id in environments.items():
+            bound = cache(partial(mean_lower_bound, environment.task, study.seed))
+            for contender, agent_id in agents.items():
+                ids = {"environment": environment_id, "agent": agent_id}
+                pairs[environment, contender] = _pair(database, ids, environment, contender, bound)
+        notes += _leftovers(database, path, len(environments))
+        run = {
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "definition": _json(study.definition),
+            "versions": _json(all_versions()),
+            "timeout": study.timeout,
+        }
+        run_id = _put(database, "runs", run)
+    for text in notes:
+        note(text)
+    return run_id, pairs
+
+
+def storable(value: Any) -> Any:
+    """SQLite takes no half of a surrogate pair, which a file's name or a message can hold."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+
+def _enrol_study(database: sqlite3.Connection, path: Path, study: Study) -> None:
+    stored = database.execute("SELECT name, seed FROM study").fetchone()
+    if stored and stored[0] != storable(study.name):
+        raise InputError(
+            f"{path} holds the study {shown(stored[0])}, not {shown(study.name)}. "
+            "Give each study a results file of its own."
+        )
+    if stored and stored[1] != str(study.seed):
+        raise InputError(
+            f"{path} holds episodes of seed {stored[1]}, and the seed is now {study.seed}. "
+            "Give each seed a results file of its own."
+        )
+    row = {"rowid": 1, "name": study.name, "description": study.description}
+    _put(database, "study", {**row, "seed": str(study.seed)})
+
+
+def _keep(
+    database: sqlite3.Connection,
+    path: Path,
+    replace: bool,
+    note: Callable[[str], None],
+    kind: str,
+    row: Mapping[str, Any],
+) -> int:
+    """Store an agent or an environment, unless episodes of another have its name."""
+    query = f"SELECT id, fingerprint FROM {kind}s WHERE name = ?"
+    row_id, fingerprint = database.execute(query, [storable(row["name"])]).fetchone() or (
+        None,
+        None,
+    )
+    if row_id is not None and fingerprint != row["fingerprint"]:
+        query = (
+            f"SELECT count(*) FROM episodes WHERE pair IN (SELECT id FROM pairs WHERE {kind} = ?)"
+        )
+        (count,) = database.execute(query, [row_id]).fetchone()
+        what = f"The {kind} {shown(row['name'])} has changed ({_CHANGES[kind]})"
+        if count and not replace:
+            raise InputError(
+                f"{what} since {path} stored {count:,} episodes of it. Use --replace "
+                "(replace=True) to discard those and run it anew, or give it a new name or file."
+            )
+        database.execute(f"DELETE FROM pairs WHERE {kind} = ?", [row_id])
+        if count:
+            note(f"{what}, so its {count:,} stored episodes were discarded.")
+    return _put(database, f"{kind}s", {"id": row_id, **row})
+
+
+def _environment(environment: Environment) -> dict[str, Any]:
+    task, settings = environment.task, environment.task.settings
+    return {
+        "name": environment.name,
+        "fingerprint": environment_fingerprint(task),
+        "env": IDS[task.name],
+        "arguments": _json(environment.arguments),
+        "swept": _json(environment.swept),
+        "n_arms": task.family.n_arms,
+        "delta": None if settings.budget else settings.delta,
+        "epsilon": settings.epsilon,
+        "budget": settings.budget,
+        "labels": task.family.labels and _json(task.family.labels),
+        "table_fingerprint": task.table and task.table.fingerprint,
+    }
+
+
+def _agent(contender: Contender) -> dict[str, Any]:
+    return {
+        "name": contender.name,
+        "fingerprint": contender.fingerprint,
+        "source": contender.agent.source,
+        "options": _json(contender.agent.options),
+    }
+
+
+def _pair(
+    database: sqlite3.Connection,
+    ids: Mapping[str, int],
+    environment: Environment,
+    contender: Contender,
+    bound: Callable[[int], float | None],
+) -> int:
+    query = "SELECT id, episodes FROM pairs WHERE environment = :environment AND agent = :agent"
+    row_id, episodes = database.execute(query, ids).fetchone() or (None, 0)
+    entrant = contender.entrants.get(environment)
+    row = {
+        "id": row_id,
+        **ids,
+        **asdict(entrant.traits if entrant else Traits()),
+        "episodes": max(episodes, environment.episodes),
+        "skipped": contender.skipped.get(environment),
+    }
+    if environment.episodes > episodes:
+        row["lower_bound"] = bound(environment.episodes)
+    return _put(database, "pairs", row)
+
+
+def _leftovers(database: sqlite3.Connection, path: Path, environments: int) -> list[str]:
+    notes = []
+    (stored,) = database.execute("SELECT count(*) FROM environments").fetchone()
+    if stored > environments:
+        notes.append(
+            f"The study no longer has {stored - environments:,} of the environments in {path}. "
+            "They are kept, and reported with the rest."
+        )
+    earlier = [json.loads(text) for (text,) in database.execute("SELECT versions FROM runs")]
+    if changed := {line for then in earlier for line in differences(deciding_versions(), then)}:
+        notes.append(
+            f"Earlier runs into {path} used {', '.join(sorted(changed))}. "
+            "Their episodes are kept, and each records its versions."
+        )
+    return notes
+
+
+def _put(database: sqlite3.Connection, table: str, row: Mapping[str, Any]) -> int:
+    """Update the row whose id comes first in `row`, or insert one. Returns its id."""
+    values = {key: storable(value) for key, value in row.items()}
+    row_id = row.get("id") or row.get("rowid")
+    changes = ", ".join(f"{key} = :{key}" for key in row)
+    query = f"UPDATE {table} SET {changes} WHERE rowid = {row_id}"
+    if row_id and database.execute(query, values).rowcount:
+        return row_id
+    query = f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+    return database.execute(query, values).lastrowid or 0
+
+
+def _json(value: object) -> str:
+    def described(thing: Any) -> Any:
+        if isinstance(thing, np.ndarray | np.generic):
+            return thing.tolist()
+        if isinstance(thing, Mapping | range):
+            return list(thing) if isinstance(thing, range) else dict(thing)
+        return getattr(thing, "__name__", None) or re.sub(" at 0x[0-9a-f]+", "", str(thing))[:200]
+
+    return json.dumps(value, default=described, skipkeys=True)

@@ -1,0 +1,26 @@
+"""Writing an output file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bestarm_gym.checks import InputError
+
+
+@contextmanager
+def replacing(path: Path, results_file: Path) -> Iterator[Path]:
+    """Yields a draft to write. It takes the place of `path` only once it is complete."""
+    target = path.expanduser().resolve()
+    if target == results_file:
+        raise InputError(f"{path} is the results file itself. Name another file.")
+    draft = target.with_name(f".draft-{os.getpid()}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None

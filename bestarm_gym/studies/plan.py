@@ -1,0 +1,60 @@
+"""Entering each agent for each environment, so that every mistake shows before anything runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bestarm_gym import checks
+from bestarm_gym.checks import InputError
+from bestarm_gym.harness.enter import enter, is_model
+from bestarm_gym.harness.entrant import Entrant
+from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.lookup import find
+from bestarm_gym.studies.fingerprints import agent_fingerprint
+from bestarm_gym.studies.study import Agent, Environment, Study, located
+
+MAX_PAIRS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """An agent of a study, ready for each of its environments."""
+
+    name: str
+    agent: Agent
+    fingerprint: str
+    entrants: dict[Environment, Entrant]
+    skipped: dict[Environment, str]
+    """Why it cannot serve the others."""
+
+
+def plan(study: Study) -> list[Contender]:
+    if len(study.agents) * len(study.environments) > MAX_PAIRS:
+        raise InputError(f"A study takes at most {MAX_PAIRS:,} pairs of environment and agent.")
+    contenders: dict[str, Contender] = {}
+    for agent in study.agents:
+        with located(agent.place):
+            contender = _contender(agent, study.environments)
+            if contenders.setdefault(contender.name, contender) is not contender:
+                raise InputError(
+                    f"Two agents are called {checks.shown(contender.name)}. "
+                    "Remove one, or give each a name."
+                )
+    return list(contenders.values())
+
+
+def _contender(agent: Agent, environments: Sequence[Environment]) -> Contender:
+    if isinstance(agent.agent, str) and not is_model(agent.agent):
+        find(agent.agent)  # a file that fails to load should do so once
+    entrants, skipped = {}, {}
+    for environment in environments:
+        try:
+            entrants[environment] = enter(agent.agent, environment.task, agent.options)
+        except InputError as refusal:
+            skipped[environment] = str(refusal)
+    if not entrants:  # a misspelt option ends here too
+        raise InputError("\n".join(list(dict.fromkeys(skipped.values()))[:2]))
+    first = next(iter(entrants.values()))
+    Job(first, 0).packed  # noqa: B018  (raises if the agent cannot be sent to a worker)
+    name = agent.name or first.name
+    named = {where: replace(entrant, name=name) for where, entrant in entrants.items()}
+    return Contender(name, agent, agent_fingerprint(first.player), named, skipped)

@@ -1,0 +1,204 @@
+"""A study, checked key by key, with its sweeps written out."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bestarm_gym import catalog, checks
+from bestarm_gym.checks import InputError
+from bestarm_gym.harness.enter import is_model
+from bestarm_gym.harness.evaluation import check_run
+from bestarm_gym.harness.notation import agent_and_options, with_options, written
+from bestarm_gym.studies.digests import digest
+from bestarm_gym.studies.grids import MAX_POINTS, Grid, read_grid, sweep
+from bestarm_gym.studies.sources import Source
+from bestarm_gym.task import Task, make_task
+
+_KEYS = ("name", "description", "seed", "episodes", "timeout", "agents", "environments", "grid")
+_LIST_ARGUMENTS = ("means", "arm", "ignore")
+_CAPS = ("budget", "max_steps", "max_pulls")
+_LONGEST_LIST_IN_A_NAME = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    name: str
+    task: Task
+    arguments: Mapping[str, Any]
+    """As written, the swept ones included."""
+    swept: tuple[str, ...]
+    episodes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    name: str | None
+    """None for a Python object that was given none: the harness will name it."""
+    agent: Any
+    """What `enter` takes, with any path made to start from the study's folder."""
+    options: Mapping[str, Any]
+    place: str
+    """Where it was written, for error messages."""
+    source: str | None = None
+    """As written, unless it is a Python object."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    description: str
+    seed: int
+    timeout: float | None
+    environments: Sequence[Environment]
+    agents: Sequence[Agent]
+    definition: Mapping[str, Any] = field(repr=False)
+    """The keys as given, with the caller's overrides."""
+
+
+def make_study(source: Source, overrides: Mapping[str, Any]) -> Study:
+    """`overrides` replace the study's agents, episodes, seed or timeout, unless they are None."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    check_run(given.get("episodes", 1), given.get("seed", 0), given.get("timeout"))
+    keys = {**source.keys, **given}
+    with located(source.origin):
+        for key in keys:
+            checks.choice("key", key, _KEYS)
+        name = _name(keys.get("name", source.name))
+        description = keys.get("description", "")
+        if not isinstance(description, str):
+            raise InputError(f"description must be text, not {checks.shown(description)}.")
+        episodes, seed, timeout = check_run(
+            keys.get("episodes", 100), keys.get("seed", 0), keys.get("timeout")
+        )
+        grid = read_grid(keys.get("grid", {}))
+        entries = _entries(keys, "environments")
+
+    environments: dict[str, Environment] = {}
+    for number, entry in enumerate(entries, 1):
+        with located(f"{source.origin}: environments #{number}"):
+            for made in _environments(entry, grid, source.folder, episodes, "episodes" in given):
+                if environments.setdefault(made.name, made) is not made:
+                    raise InputError(
+                        f"Two environments are called {checks.shown(made.name)}. "
+                        "Remove one, or give each a name."
+                    )
+            if len(environments) > MAX_POINTS:
+                raise InputError(f"A study takes at most {MAX_POINTS:,} environments.")
+
+    with located(source.origin):
+        entries = _entries(keys, "agents")
+    agents: list[Agent] = []
+    for number, entry in enumerate(entries, 1):
+        if "agents" in given:  # the caller's, so neither the file's mistake nor in its folder
+            agents += _agents(entry, Path(), "")
+        else:
+            agents += _agents(entry, source.folder, f"{source.origin}: agents #{number}")
+    return Study(name, description, seed, timeout, list(environments.values()), agents, keys)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the study a mistake stands."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from error.__cause__
+
+
+def _entries(keys: Mapping[str, Any], key: str) -> Sequence[Any]:
+    entries = keys.get(key, [])
+    if not isinstance(entries, list | tuple):  # one alone, as `[environments]` gives
+        return [entries]
+    if not entries:
+        raise InputError(f"{key} is missing or empty. A study needs at least one of them.")
+    return entries
+
+
+def _environments(
+    entry: Any, shared_grid: Grid, folder: Path, episodes: int, overridden: bool
+) -> Iterator[Environment]:
+    fixed = dict(entry) if isinstance(entry, Mapping) else {"env": entry}
+    if "env" not in fixed:
+        raise InputError(f'env is missing. Add env = "alpha", or one of: {", ".join(catalog.IDS)}.')
+    with located("env"):
+        env = catalog.short_name(fixed.pop("env"))
+    name = _name(fixed.pop("name")) if "name" in fixed else None
+    own_episodes, _, _ = check_run(fixed.pop("episodes", episodes), 0, None)
+    grid = read_grid(fixed.pop("grid", {}))
+    for key in fixed:
+        if key in _KEYS:
+            raise InputError(f"{key} is a key of the whole study. Move it above the first [table].")
+    for point in sweep(fixed, grid, shared_grid):
+        arguments = {key: _plain(key, value) for key, value in {**fixed, **point}.items()}
+        shown = point if name else arguments
+        pairs = (f"{key}={_briefly(arguments[key])}" for key in shown)
+        yield Environment(
+            " ".join([name or env, *pairs]),
+            _task(env, arguments, folder),
+            arguments,
+            tuple(point),
+            episodes if overridden else own_episodes,
+        )
+
+
+def _task(env: str, arguments: Mapping[str, Any], folder: Path) -> Task:
+    if isinstance(path := arguments.get("path"), str) and "://" not in path:
+        arguments = {**arguments, "path": folder / Path(path).expanduser()}
+    try:
+        return make_task(env, arguments)
+    except InputError as error:
+        for key, value in arguments.items():
+            listed = isinstance(value, list) and key not in _LIST_ARGUMENTS
+            if listed and str(error).startswith((f"{key} must", f"Unknown {key}:")):
+                raise InputError(f"{error} To sweep {key}, put its list in grid.") from None
+        raise
+
+
+def _agents(entry: Any, folder: Path, place: str) -> list[Agent]:
+    with located(place):
+        fixed = dict(entry) if isinstance(entry, Mapping) else {"agent": entry}
+        if "agent" not in fixed:
+            raise InputError('agent is missing. Add one, as in agent = "prism".')
+        agent, source = fixed.pop("agent"), None
+        name = _name(fixed.pop("name")) if "name" in fixed else None
+        grid = read_grid(fixed.pop("grid", {}))
+        if isinstance(agent, str | os.PathLike):
+            source, inline = agent_and_options(os.fspath(agent))
+            if twice := sorted(inline.keys() & fixed.keys()):
+                raise InputError(f"{twice[0]} is given twice.")
+            fixed = {**inline, **fixed}
+            in_file = is_model(source) or source.rpartition(":")[0].endswith(".py")
+            agent = str(folder / Path(source).expanduser()) if in_file else source
+        agents = []
+        for point in sweep(fixed, grid):
+            options = {**fixed, **point}
+            full = with_options(name, point) if name else source and with_options(source, options)
+            agents.append(Agent(full, agent, options, place, source))
+        return agents
+
+
+def _name(name: object) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"name must be some text, not {checks.shown(name)}.")
+    return name
+
+
+def _plain(key: str, value: Any) -> Any:
+    if key in _CAPS and isinstance(value, str) and value == "none":  # TOML has no null
+        return None
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return [_plain("", part) for part in value] if isinstance(value, list | tuple) else value
+
+
+def _briefly(value: object) -> str:
+    if isinstance(value, list) and len(value) > _LONGEST_LIST_IN_A_NAME:
+        return f"{written(value[:3])},…({digest(value)[:6]})"
+    return written(value)
