@@ -44,6 +44,8 @@ def show_table(table: Table, console: Console) -> None:
     console.print(_account(facts))
     console.print()
     console.print(_top_arms(facts))
+    for note in facts["notes"]:
+        console.print(Text.assemble(("Note: ", "bold"), for_terminal(note)))
     for warning in facts["warnings"]:
         console.print(Text.assemble(("Warning: ", "yellow"), for_terminal(warning)))
 

@@ -1,7 +1,9 @@
 """Read CSV, TSV and text separated by blanks."""
 
 import io
+import re
 import statistics
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +14,10 @@ import pyarrow.csv
 from bestarm_gym.checks import InputError
 from bestarm_gym.tables.dialect import SEPARATORS, Dialect, find_dialect
 from bestarm_gym.tables.grid import Cells, Grid, counted, quoted
-from bestarm_gym.tables.header import Rows, extent, find_header
+from bestarm_gym.tables.header import Rows, extent, find_header, is_word
 from bestarm_gym.tables.limits import MAX_COLUMNS, check_size
+from bestarm_gym.tables.names import find_column
+from bestarm_gym.tables.notation import COMMON_MISSING
 from bestarm_gym.tables.request import Request
 
 
@@ -50,8 +54,8 @@ def read_delimited(data: bytes, encoding: str, request: Request) -> Grid:
     below = [row for row in head[header.start :] if extent(row)]
     width = statistics.mode(map(len, below)) if below else max(len(header.names), 1)
     check_size(width, MAX_COLUMNS, "columns")
-    names = _align(header.names, below, dialect)
-    body = _parse(data, dialect, header.start, width)
+    names = _align(header.names, below, dialect, request)
+    body = _parse(data, dialect, header.start, width, _plain_column(names, below, dialect, request))
     if not names:
         widths = map(len, body.odd.values()) if request.layout == "rows" else ()
         names = ("",) * max([width, *widths])
@@ -66,55 +70,78 @@ def read_delimited(data: bytes, encoding: str, request: Request) -> Grid:
     )
 
 
-def _align(names: tuple[str, ...], rows: Rows, dialect: Dialect) -> tuple[str, ...]:
+def _align(
+    names: tuple[str, ...], rows: Rows, dialect: Dialect, request: Request
+) -> tuple[str, ...]:
     """Mend the headers that NumPy writes a field too long, and R and pandas a field too short."""
     if names[:1] == ("#",) and rows and all(len(row) == len(names) - 1 for row in rows):
         return names[1:]
     if names and dialect.separator in " \t" and len(rows) > 1:
-        indexed = all(len(row) == extent(row) == len(names) + 1 for row in rows)
         index = [row[0] for row in rows]
-        if indexed and any(index == [str(i + first) for i in range(len(rows))] for first in (0, 1)):
+        numbered = any(index == [str(i + first) for i in range(len(rows))] for first in (0, 1))
+        named = request.layout is not None and all(map(is_word, index))
+        if (numbered or named) and all(len(row) == extent(row) == len(names) + 1 for row in rows):
             return ("", *names)
     return names
 
 
-def _parse(data: bytes, dialect: Dialect, skip: int, width: int) -> _Body:
+def _plain_column(
+    names: tuple[str, ...], rows: Rows, dialect: Dialect, request: Request
+) -> int | None:
+    """A log's rewards, if a point there can only be a decimal one: Arrow may convert those."""
+    if request.reward is None or request.decimal == ",":
+        return None
+    with suppress(InputError):
+        column = find_column(request.reward, names, "reward")
+        cells = (cell for row in rows for cell in row[column : column + 1])
+        if dialect.separator == "," or any(re.search(r"\.(\d\d?|\d{4,})$", c) for c in cells):
+            return column
+    return None
+
+
+def _parse(data: bytes, dialect: Dialect, skip: int, width: int, plain: int | None) -> _Body:
     stream = io.BytesIO(data)
     records = dialect.parse(line.decode() for line in stream)
     for _ in range(skip):
         next(records)
+    rest = pa.py_buffer(data).slice(stream.tell())
+    if not rest.size:
+        raise InputError("The table has a header and no rows of data.")
     odd: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number - 1] = row.text
         return "skip"
 
-    columns = [str(position) for position in range(width)]
-
-    def parse(block_size: int) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data).slice(stream.tell())),
+    def parse(block_size: int, *, regular: bool) -> _Body:
+        types = dict.fromkeys(map(str, range(width)), pa.string())
+        if regular and str(plain) in types:
+            types[str(plain)] = pa.float64()
+        usual = pyarrow.csv.read_csv(
+            pa.BufferReader(rest),
             # Arrow numbers the odd rows only when it has one thread.
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=block_size, column_names=columns),
+            pyarrow.csv.ReadOptions(
+                use_threads=regular, block_size=block_size, column_names=list(types)
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
                 quote_char='"' if dialect.quoted else False,
                 newlines_in_values=dialect.quoted and b'"' in data,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                invalid_row_handler=None if regular else set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(columns, pa.string())
+                check_utf8=False, column_types=types, null_values=COMMON_MISSING
             ),
         )
+        return _Body(usual, dict(zip(odd, dialect.parse(odd.values()), strict=True)))
 
-    if stream.tell() == len(data):
-        raise InputError("The table has a header and no rows of data.")
-    try:
-        usual = parse(block_size=max(1 << 22, width << 10))
-    except pa.ArrowInvalid:  # a row longer than a block
-        usual = parse(block_size=len(data))
-    return _Body(usual, dict(zip(odd, dialect.parse(odd.values()), strict=True)))
+    block_size = max(1 << 20, width << 10)
+    with suppress(pa.ArrowInvalid):  # an odd row, or a reward that is more than a bare number
+        return parse(block_size, regular=True)
+    with suppress(pa.ArrowInvalid):  # a row longer than a block
+        return parse(block_size, regular=False)
+    return parse(rest.size, regular=False)
 
 
 def _refuse_long_rows(body: _Body, names: tuple[str, ...], first: int, dialect: Dialect) -> None:

@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bestarm_gym.checks import InputError
-from bestarm_gym.tables.header import Rows, is_number, named_row
+from bestarm_gym.tables.header import Rows, is_number, is_word, named_row
 from bestarm_gym.tables.limits import MAX_BYTES
 from bestarm_gym.tables.request import HEAD_ROWS, Request
 
@@ -18,7 +19,6 @@ from bestarm_gym.tables.request import HEAD_ROWS, Request
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "blanks"}
 
 _QUOTED = rb'"[^"]*(?:""[^"]*)*"'
-_HEAD_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Dialect:
 
     def parse(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_BYTES)  # the default refuses a long answer in a model's log
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        return csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=strict)
+        mark = '"' if self.quoted else None
+        return csv.reader(lines, delimiter=self.separator, quotechar=mark, strict=strict)
 
     def head(self, data: bytes) -> Rows:
         """The first rows: fewer of them where they are very wide."""
@@ -45,7 +45,7 @@ class Dialect:
 
 def find_dialect(data: bytes, request: Request) -> tuple[Dialect, bytes]:
     """The dialect, and the text tidied so that a strict parser can read it."""
-    separator = request.separator or _find_separator(data[:_HEAD_BYTES], request)
+    separator = request.separator or _find_separator(data, request)
     tidied = _tidy(data, separator)
     if b'"' not in data or _quotes_pair_up(tidied, separator):
         return Dialect(separator), tidied
@@ -59,11 +59,13 @@ def find_dialect(data: bytes, request: Request) -> tuple[Dialect, bytes]:
         pass
     raise InputError(
         f"Row {row} has a quotation mark that opens a field and does not close it at its end. "
-        'Quote the whole field, and write a mark inside it twice ("").'
+        'Quote the whole field, and write a mark inside it twice (""), or give separator=.'
     )
 
 
-def _find_separator(start: bytes, request: Request) -> str:
+def _find_separator(data: bytes, request: Request) -> str:
+    ten_lines = sum(map(len, islice(io.BytesIO(data), 10)))
+    start = data[: min(max(ten_lines, 1 << 18), 1 << 23)]
     if declared := re.match(rb'"?sep=([ -~\t])"?\n', start):  # Excel's convention
         return declared[1].decode()
     heads = {}
@@ -71,19 +73,18 @@ def _find_separator(start: bytes, request: Request) -> str:
         heads[separator] = Dialect(separator).head(_tidy(start, separator))
         if named_row(heads[separator], request) is not None:
             return separator
-    scores = {separator: _score(rows) for separator, rows in heads.items()}
-    if any(digits for separator, (digits, _) in scores.items() if separator != " "):
-        del scores[" "]
-    return max(scores, key=lambda separator: scores[separator])
+    return max(heads, key=lambda separator: _score(heads[separator], separator))
 
 
-def _score(rows: Rows) -> tuple[int, int]:
-    """The digits that stand in fields of their own, and the rows that are cut at all."""
+def _score(rows: Rows, separator: str) -> tuple[int, int]:
+    """The rows in which the separator sets numbers free, and the rows that it cuts at all."""
     cut = [row for row in rows if len(row) > 1]
-    if 2 * len(cut) < sum(1 for row in rows if row):
-        return 0, 0
-    numbers = "".join(cell for row in cut for cell in row if is_number(cell))
-    return sum(map(str.isalnum, numbers)), len(cut)
+    if separator != " ":
+        return sum(any(map(is_number, row)) for row in cut), len(cut)
+    # Labels have blanks of their own, so these must free every number and follow no other sign.
+    clean = [row for row in cut if not row[0].endswith((",", ";", "|"))]
+    freed = (any(map(is_number, row)) and not any(map(is_word, row[1:])) for row in clean)
+    return sum(freed), len(clean)
 
 
 def _tidy(data: bytes, separator: str) -> bytes:

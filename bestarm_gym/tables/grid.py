@@ -47,6 +47,8 @@ def counted(count: int, noun: str) -> str:
 def cell_text(value: object) -> str:
     """A stored value as a spreadsheet would show it."""
     match value:
+        case str():
+            return value
         case None:
             return ""
         case bool():
@@ -74,4 +76,5 @@ def as_text(cells: Cells) -> Cells:
         cells = pc.struct_field(cells, "text")
     elif pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
-    return cells.cast(pa.string()).fill_null("")
+    text = cells.cast(pa.string())
+    return text.fill_null("") if text.null_count else text

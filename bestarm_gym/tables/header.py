@@ -15,7 +15,7 @@ from bestarm_gym.tables.request import HEAD_ROWS, Request
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
-_NUMBER = re.compile(r"[-+\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*[%$€£¥]?")
+_NUMBER = re.compile(r"[-+−$€£¥₹ ]*[.,]?\d+([.,'’]\d+|\s\d{3})*\.?(e[-+]?\d+)?\s*[%$€£¥₹]?")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def _row_of_words(rows: Rows) -> int | None:
     used = [i for i, row in enumerate(rows) if _filled(row) > 1]
     width = statistics.median_low([extent(rows[i]) for i in used] or [0])
     for at, below in pairwise(used):
-        if _is_words(rows[at]) and _has_number(rows[below]) and extent(rows[at]) >= width:
+        # R gives its column of row names no field in the header.
+        spans = extent(rows[at]) >= width or (below == at + 1 and len(rows[at]) == width - 1)
+        if spans and _is_words(rows[at]) and _has_number(rows[below]):
             # Of two like rows of words, the lower may be units: better refused than taken as names.
             while at and _is_words(rows[at - 1]) and _filled(rows[at - 1]) == _filled(rows[at]):
                 at -= 1
@@ -85,28 +87,28 @@ def _row_of_words(rows: Rows) -> int | None:
 
 
 def _first_full_row(rows: Rows) -> int:
-    width = statistics.median_low([extent(row) for row in rows if _filled(row)])
-    full = (
-        i
-        for i, row in enumerate(rows)
-        if _filled(row) >= min(width, 2) and (_has_number(row) or extent(row) == width)
-    )
-    return next(full, 0)
+    used = [i for i, row in enumerate(rows) if _filled(row) > 1]
+    if not used:
+        return next(i for i, row in enumerate(rows) if _filled(row))
+    width = statistics.median_low([extent(rows[i]) for i in used])
+    return next(i for i in used if _has_number(rows[i]) or extent(rows[i]) == width)
 
 
 def _is_header(row: Sequence[str], at: int, request: Request) -> bool:
     """Whether a first row that may have numbers in it is a header all the same."""
     corner, rest = row[0].strip(), [cell.strip() for cell in row[1 : extent(row)]]
-    if not _has_number(row) or not corner or words.names_arms(corner):
+    if not corner or words.names_arms(corner):
         return True
+    if not _has_number(row):  # perhaps a label, and rewards that are all missing
+        return not rest or any(map(is_word, rest)) or request.layout == "columns"
     if request.layout is None:
         numbered = [corner, *rest] == [str(i) for i in range(len(rest) + 1)]  # as pandas does
         if not (numbered and request.names):
             return False
     elif (
-        counts_up(rest)
+        _counts_up(rest)
         or (request.layout == "columns" and is_word(corner))
-        or sum(map(is_word, rest)) >= max(1, sum(map(is_number, rest)))
+        or sum(map(is_word, rest)) > sum(map(is_number, rest))
     ):
         return True
     raise InputError(
@@ -115,7 +117,7 @@ def _is_header(row: Sequence[str], at: int, request: Request) -> bool:
     )
 
 
-def counts_up(cells: Sequence[str]) -> bool:
+def _counts_up(cells: Sequence[str]) -> bool:
     if len(cells) < 5 or not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells):
         return False
     return all(int(b) - int(a) == 1 for a, b in pairwise(cells))

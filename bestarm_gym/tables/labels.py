@@ -8,18 +8,21 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from bestarm_gym.arrays import Bools, Ints
+from bestarm_gym.arrays import Bools
 from bestarm_gym.checks import MAX_ARMS
-from bestarm_gym.tables.grid import Cells, Grid, as_text, quoted
+from bestarm_gym.tables.grid import MIXED, Cells, Grid, as_text, cell_text, quoted
 from bestarm_gym.tables.limits import check_size
 from bestarm_gym.tables.notation import BLANKS
+
+Codes = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
 class Labels:
     names: list[str]  # distinct, and perhaps one of them empty
-    codes: Ints  # for each row, an index into `names`
+    codes: Codes  # for each row, an index into `names`
 
     def rows_called(self, name: str) -> Bools:
         if name not in self.names:
@@ -47,7 +50,7 @@ def read_labels(grid: Grid, positions: Sequence[int]) -> Labels:
     codes = first.codes
     for other in others:
         size = len(other.names)
-        pairs, codes = _distinct(pa.chunked_array([codes * size + other.codes]))
+        pairs, codes = _distinct(pa.chunked_array([codes.astype(np.int64) * size + other.codes]))
         parts = [(*parts[pair // size], other.names[pair % size]) for pair in pairs.to_pylist()]
     names = [" / ".join(part).strip() if any(part) else "" for part in parts]
     # "a / b" with "c" is not "a" with "b / c".
@@ -57,26 +60,28 @@ def read_labels(grid: Grid, positions: Sequence[int]) -> Labels:
     )
 
 
-def case_twins(names: Sequence[str]) -> list[str]:
-    """A note if two labels differ only in letter case, which is often a slip of the hand."""
+def twins(names: Sequence[str]) -> list[str]:
+    """A note if two labels differ only in letter case or spacing, often a slip of the hand."""
     seen: dict[str, str] = {}
     for name in names:
-        if (twin := seen.setdefault(name.lower(), name)) != name:
+        if (twin := seen.setdefault("".join(name.lower().split()), name)) != name:
             return [f"{quoted(twin)} and {quoted(name)} were kept as two arms."]
     return []
 
 
 def _one_column(cells: Cells) -> Labels:
-    written, codes = _distinct(as_text(cells))
-    index: dict[str, int] = {}
-    merged = [index.setdefault(clean(label), len(index)) for label in written.to_pylist()]
-    return Labels(list(index), codes if len(index) == len(merged) else np.array(merged)[codes])
+    written, codes = _distinct(as_text(cells) if cells.type == MIXED else cells)
+    names = [clean(v if isinstance(v, str) else cell_text(v)) for v in written.to_pylist()]
+    if len(set(names)) == len(names):
+        return Labels(names, codes)
+    merged, recoded = _distinct(pa.chunked_array([names], pa.string()))
+    return Labels(merged.to_pylist(), recoded[codes])
 
 
-def _distinct(cells: Cells) -> tuple[pa.Array, Ints]:
+def _distinct(cells: Cells) -> tuple[pa.Array, Codes]:
     if not len(cells):
-        return pa.array([], cells.type), np.empty(0, dtype=np.int64)
-    chunks = pc.dictionary_encode(cells).chunks
+        return pa.array([], cells.type), np.empty(0, dtype=np.int32)
+    chunks = pc.dictionary_encode(cells, null_encoding="encode").chunks
     check_size(len(chunks[-1].dictionary), MAX_ARMS, "arms")
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks], dtype=np.int64)
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
     return chunks[-1].dictionary, codes

@@ -39,7 +39,9 @@ def _log(labels: Labels, rewards: Floats, block: Block, request: Request, ledger
     skip_empty(labels, np.isnan(rewards), block, request, ledger)
     labels = labels.select(ledger.kept)
     check_enough(labels.names)
-    return from_rewards(labels.names, tally(labels.codes, rewards[ledger.kept]), request, ledger)
+    rewards = rewards if ledger.kept.all() else rewards[ledger.kept]
+    seen = tally(labels.codes, rewards, len(labels.names))
+    return from_rewards(labels.names, seen, request, ledger)
 
 
 def _successes(
@@ -47,10 +49,8 @@ def _successes(
 ) -> Table:
     ledger.form.append("successes and trials")
     _check_counts(values, block)
-    _only(block, 0).refuse(
-        values[0] > values[1],
-        f"which is more successes than there are trials in {block.grid.column(block.positions[1])}.",
-    )
+    other = block.grid.column(block.positions[1])
+    _only(block, 0).refuse(values[0] > values[1], f"which is more than the trials in {other}.")
     skip_empty(labels, np.isnan(values[0]), block, request, ledger)
     skip_empty(labels, ~(values[1] > 0), _only(block, 1), request, ledger)
     successes, trials = _kept_counts(values, ledger)

@@ -13,8 +13,9 @@ from bestarm_gym.tables import words
 BLANKS = " \t\n\x00\xa0\u2009\u202f\u200b\ufeff"
 CURRENCIES = "$€£¥₹"
 
+_GROUPS = ",.'’ \xa0\u2009\u202f"
 _MISSING = pa.array(sorted(words.MISSING))
-_COMMON_MISSING = pa.array(["", "NA", "N/A", "n/a", "None", "null", "NULL"])
+COMMON_MISSING = ["", "NA", "N/A", "n/a", "None", "null", "NULL"]
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,12 @@ class Parsed:
 
 
 def pattern(decimal: str) -> str:
-    """A number with this decimal mark, its thousands perhaps grouped (also the Indian way)."""
-    point = re.escape(decimal)
-    group = "[" + ("," if decimal == "." else ".") + "'’ \xa0\u2009\u202f]"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9][0-9])+,[0-9]{{3}})"
-    return rf"^[-+]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:e[-+]?[0-9]+)?$"
+    """A number with this decimal mark, its thousands perhaps grouped."""
+    point, digit = re.escape(decimal), "[0-9]"
+    grouped = f"[1-9]{digit}{{0,2}}(?:[{_GROUPS.replace(decimal, '')}]{digit}{{3}})+"
+    indian = f"|[1-9]{digit}?(?:,{digit}{{2}})+,{digit}{{3}}" if decimal == "." else ""
+    whole = f"(?:{digit}+|{grouped}{indian})"
+    return f"^[-+]?(?:{whole}(?:{point}{digit}*)?|{point}{digit}+)(?:e[-+]?{digit}+)?$"
 
 
 def bare(text: pa.Array) -> pa.Array:
@@ -43,12 +45,9 @@ def bare(text: pa.Array) -> pa.Array:
 
 def has(text: pa.Array, mark: str) -> bool:
     """False only if no cell has the mark. Far quicker than asking each cell."""
-    buffers = text.buffers()
-    if buffers[2] is None or not len(text):
-        return False
-    offsets = np.frombuffer(buffers[1], np.int32)
-    start, end = offsets[text.offset], offsets[text.offset + len(text)]
-    return mark.encode() in buffers[2][start:end].to_pybytes()
+    _, offsets, letters = text.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
+    return bool(end > start) and mark.encode() in letters[start:end].to_pybytes()
 
 
 def parse(text: pa.Array, decimal: str) -> Parsed:
@@ -73,9 +72,8 @@ def _parse_plain(text: pa.Array, decimal: str) -> Floats | None:
         text = pc.replace_substring(text, ",", ".")
     if has(text, " "):
         text = pc.ascii_trim_whitespace(text)
-    if has(text, "("):  # Arrow takes nan(anything) for a number
-        return None
-    text = pc.if_else(pc.is_in(text, _COMMON_MISSING), None, text)
+    if has(text, "N") or has(text, "n") or pc.min(pc.binary_length(text)).as_py() == 0:
+        text = pc.if_else(pc.is_in(text, pa.array(COMMON_MISSING)), None, text)
     try:
         text.slice(0, 100).cast(pa.float64())  # a cast that fails is slow, so fail on a few
         return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -88,7 +86,7 @@ def _parse_any(text: pa.Array, decimal: str) -> Parsed:
     number = bare(text)
     valid = pc.match_substring_regex(number, pattern(decimal))
     number = pc.if_else(valid, number, "nan")
-    for group in ",.'’ \xa0\u2009\u202f".replace(decimal, ""):
+    for group in _GROUPS.replace(decimal, ""):
         number = pc.replace_substring(number, group, "") if has(number, group) else number
     number = pc.replace_substring(number, ",", ".") if decimal == "," else number
     units = {

@@ -88,6 +88,8 @@ def check_request(arguments: Mapping[str, Any]) -> Request:
 
 
 def _check(key: str, value: object) -> Any:
+    if key in ("minimize", "drop_empty", "header") and isinstance(value, str):
+        value = {"true": True, "false": False}.get(value.lower(), value)
     match key:
         case "arm" | "ignore" if isinstance(value, list | tuple):
             return tuple(_name(key, name) for name in value)

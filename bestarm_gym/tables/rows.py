@@ -10,7 +10,7 @@ from bestarm_gym.tables.grid import as_text, counted, quoted
 from bestarm_gym.tables.labels import Labels
 from bestarm_gym.tables.ledger import Ledger
 from bestarm_gym.tables.request import Request
-from bestarm_gym.tables.values import Block, read_numbers
+from bestarm_gym.tables.values import Block, all_missing, read_numbers
 
 
 def read_rows(
@@ -21,7 +21,7 @@ def read_rows(
     values = read_numbers(block, request, ledger)
     unlabelled = labels.rows_called("")
     if unlabelled.any():
-        ledger.skip(unlabelled & np.isnan(values).all(axis=0), "with nothing in them", aloud=False)
+        ledger.skip(unlabelled & all_missing(values, axis=0), "with nothing in them", aloud=False)
         ledger.skip(unlabelled, "with no arm")
     skip_totals(labels, values, ledger)
     return values
@@ -39,12 +39,15 @@ def skip_totals(labels: Labels, values: Floats, ledger: Ledger) -> None:
         return
     others = ledger.kept.copy()
     others[list(rows)] = False
+    if others.sum() < 2:
+        return
     sums = np.nansum(values[:, others], axis=1)
     means = sums / np.maximum((~np.isnan(values[:, others])).sum(axis=1), 1)
     for row, name in rows.items():
         filled = ~np.isnan(values[:, row])
-        is_mean = name.lower().strip(" :/") in words.AVERAGES
-        agrees = np.isclose(values[:, row], means if is_mean else sums, rtol=5e-3, atol=0)
+        agrees = np.isclose(values[:, row], means, rtol=1e-3, atol=0)
+        if name.lower().strip(" :/") not in words.AVERAGES:
+            agrees |= np.isclose(values[:, row], sums, rtol=5e-3, atol=0)
         outermost = not others[row:].any() or not others[:row].any()
         if outermost and agrees[filled].all():
             ledger.skip(np.arange(len(others)) == row, "of totals or averages")

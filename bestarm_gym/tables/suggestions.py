@@ -15,7 +15,9 @@ from bestarm_gym.tables.names import find_columns, listed
 from bestarm_gym.tables.request import Request
 
 _COLUMNS = 60  # how many are examined
-_REWARD = "reward|yield|score|value|result|outcome|correct|convert|revenue|cost|latency|loss|mean"
+_REWARD = (
+    "reward|yield|score|value|result|outcome|correct|convert|revenue|cost|latency|loss|mean|avg"
+)
 
 
 class ColumnsNeeded(InputError):
@@ -23,38 +25,34 @@ class ColumnsNeeded(InputError):
 
 
 def columns_needed(grid: Grid, request: Request) -> ColumnsNeeded:
-    missing = "arm=, the column of labels" if request.kind else "which columns to use"
-    lines = [f"Give {missing}. " if request.kind else f"Say {missing}. "]
-    lines[0] += f"The columns are {listed(grid.names, _COLUMNS)}."
+    ask = "Give arm=, the column of labels." if request.kind else "Say which columns to use."
+    lines = [f"{ask} The columns are {listed(grid.names, _COLUMNS)}."]
     lines += [f"Try: {arguments}" for arguments in _suggest(grid, request)]
     return ColumnsNeeded("\n".join(lines))
 
 
 def _suggest(grid: Grid, request: Request) -> Iterator[str]:
-    columns = [c for c in range(min(len(grid.names), _COLUMNS)) if grid.names[c] or c]
-    columns = columns if any(grid.names) else [0, *columns]
+    columns = range(min(len(grid.names), _COLUMNS))
     numbers = {c: values for c in columns if (values := _numbers(grid, c)) is not None}
-    keys = [c for c in columns if c not in numbers]
-    keys += [c for c in numbers if words.names_arms(grid.names[c])]
-    keys += [0] if not keys and 0 not in columns else []
     if request.arm:
         keys = find_columns(request.arm, grid.names, "arm")
-    numbers = {
-        c: v for c, v in numbers.items() if c not in keys and not words.names_counter(grid.names[c])
-    }
-    if not keys and len(numbers) > 1 and _repeats(grid, [first := min(numbers)]):
-        keys = [first] if len(np.unique(numbers[first])) < len(numbers[first]) / 4 else []
-        yield from _logs(grid, keys, [c for c in numbers if c != first])
-        keys = []
-    if not numbers:
-        yield "arm=COLUMN reward=COLUMN (no column seems to hold numbers alone)"
-    elif not keys:
-        yield "layout=columns (each column is an arm)"
-    elif repeated := [key for key in keys[:8] if _repeats(grid, [key])]:
-        repeated.sort(key=lambda key: not words.names_arms(grid.names[key]))
-        yield from _logs(grid, repeated[:3], list(numbers))
     else:
+        keys = [c for c in columns if c not in numbers or words.names_arms(grid.names[c])]
+        keys.sort(key=lambda c: (not words.names_arms(grid.names[c]), c in numbers))
+    index = [0] if any(grid.names) and words.is_unnamed(grid.names[0]) else []
+    counters = [c for c in numbers if words.names_counter(grid.names[c])]
+    numbers = {c: values for c, values in numbers.items() if c not in keys + index + counters}
+    if not numbers:
+        yield "arm=COLUMN reward=COLUMN (no column seems to hold rewards)"
+    elif repeated := [key for key in keys[:8] if _repeats(grid, key)]:
+        yield from _logs(grid, repeated[:3], list(numbers))
+    elif keys:
         yield from _summaries(grid, keys[0], numbers)
+    else:
+        first, *others = numbers
+        if others and _repeats(grid, first) and not (numbers[first] % 1 > 0).any():
+            yield from _logs(grid, [first], others)
+        yield "layout=columns (each column is an arm)"
 
 
 def _logs(grid: Grid, keys: list[int], columns: list[int]) -> Iterator[str]:
@@ -83,6 +81,7 @@ def _summaries(grid: Grid, key: int, numbers: dict[int, Floats]) -> Iterator[str
         return
     if len(columns) > 1:
         yield f"layout=rows {arm} (each row is an arm, each other column an observation)"
+    if len(columns) > 1 and (words.names_counter(grid.names[key]) or not grid.names[key]):
         yield "layout=columns (each column is an arm)"
     yield f"{arm} {mean} sigma=NUMBER (the standard deviation of one pull)"
 
@@ -96,8 +95,8 @@ def _numbers(grid: Grid, column: int) -> Floats | None:
     return None
 
 
-def _repeats(grid: Grid, columns: list[int]) -> bool:
-    labels = read_labels(grid, columns)
+def _repeats(grid: Grid, column: int) -> bool:
+    labels = read_labels(grid, [column])
     named = labels.select(~labels.rows_called(""))
     return 2 <= len(named.names) < len(named.codes)
 

@@ -12,7 +12,7 @@ from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.checks import InputError
 from bestarm_gym.instances import Arms, Bernoulli, Empirical, Gaussian, Noise
 from bestarm_gym.tables.grid import counted
-from bestarm_gym.tables.labels import case_twins
+from bestarm_gym.tables.labels import twins
 from bestarm_gym.tables.ledger import Ledger
 from bestarm_gym.tables.request import Request
 from bestarm_gym.tables.tally import exact_means, observations
@@ -103,7 +103,7 @@ def _table(arms: Arms, sizes: Ints | None, request: Request, ledger: Ledger) -> 
         tuple(ledger.form),
         int(np.count_nonzero(ledger.kept)),
         ledger.skipped,
-        (*ledger.notes, *case_twins(arms.labels or ())),
+        (*ledger.notes, *twins(arms.labels or ())),
     )
 
 

@@ -1,6 +1,6 @@
 """Read columns as numbers, in one notation, and refuse what is not a number by row and column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 from bestarm_gym.arrays import Bools, Floats
 from bestarm_gym.checks import MAX_REWARD, InputError
 from bestarm_gym.tables import notation
-from bestarm_gym.tables.grid import MIXED, Grid
+from bestarm_gym.tables.grid import MIXED, Cells, Grid, as_text
 from bestarm_gym.tables.ledger import Ledger
 from bestarm_gym.tables.notation import flags
 from bestarm_gym.tables.request import Request
 
-_PIECE = 1 << 18
+Piece = tuple[int, pa.Array]  # some cells, after the index of the first
+
+_PIECE = 1 << 17  # cells
 _MARKS = {".": "point", ",": "comma"}
 
 
@@ -56,43 +58,69 @@ def read_numbers(block: Block, request: Request, ledger: Ledger) -> Floats:
     if decimal == ",":
         ledger.form.append("decimal commas")
     block.refuse(wrong, _not_a_number(decimal, request))
-    block.refuse(
-        np.abs(values) > MAX_REWARD, f"and a number must be finite, within ±{MAX_REWARD:g}."
-    )
+    too_large = (values > MAX_REWARD) | (values < -MAX_REWARD)
+    block.refuse(too_large, f"and a number must be finite, within ±{MAX_REWARD:g}.")
     _check_units(block, values, units, ledger)
     values += 0.0  # turns -0 into 0
     return values.reshape(len(block.positions), -1)
 
 
-def _split(block: Block, kept: Bools) -> tuple[Floats, list[tuple[int, pa.Array]]]:
-    """The cells that were stored as numbers, and the text of the others, in pieces by index."""
+def all_missing(values: Floats, axis: int) -> Bools:
+    return np.asarray(np.isnan(values).all(axis=axis))
+
+
+def _split(block: Block, kept: Bools) -> tuple[Floats, list[Piece]]:
+    """The cells that were stored as numbers, and the text of the others."""
     n_rows, skipped = block.grid.n_rows, None if kept.all() else pa.array(~kept)
-    stored = np.full((len(block.positions), n_rows), np.nan)
-    chunks = []
-    for numbers, position in zip(stored, block.positions, strict=True):
-        cells = block.grid.cells(position)
-        if cells.type == MIXED:
-            number = pc.struct_field(cells, "number")
-            numbers[:] = number.to_numpy()
-            cells = pc.if_else(number.is_valid(), "", pc.struct_field(cells, "text"))
-        elif cells.type != pa.string():
-            numbers[:] = cells.cast(pa.float64(), safe=False).to_numpy()
-            cells = pa.chunked_array([pa.repeat("", n_rows)])
-        if skipped is not None:
-            numbers[~kept] = np.nan
-            cells = pc.if_else(skipped, "", cells)
-        chunks += (cells.fill_null("") if cells.null_count else cells).chunks
-    text = pa.chunked_array(chunks, pa.string())
-    starts = range(0, len(text), _PIECE)
-    pieces = [(start, pa.concat_arrays(text.slice(start, _PIECE).chunks)) for start in starts]
-    return stored.ravel(), pieces
+    stored = np.empty((len(block.positions), n_rows))
+    chunks: list[Piece] = []
+    for column, position in enumerate(block.positions):
+        numbers, text = _number_and_text(block.grid.cells(position))
+        stored[column] = np.nan
+        for start, chunk in _indexed(numbers, 0):
+            stored[column, start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+        if text is not None and skipped is not None:
+            text = pc.if_else(skipped, "", text)
+        chunks += _indexed(text, column * n_rows)
+    if skipped is not None:
+        stored[:, ~kept] = np.nan
+    return stored.ravel(), list(_pieces(chunks))
 
 
-def _find_decimal(
-    block: Block, pieces: list[tuple[int, pa.Array]], request: Request, ledger: Ledger
-) -> str:
+def _number_and_text(cells: Cells) -> tuple[Cells | None, Cells | None]:
+    if cells.type == pa.string():
+        return None, as_text(cells)
+    if cells.type == MIXED:
+        numbers = pc.struct_field(cells, "number")
+        return numbers, pc.if_else(numbers.is_valid(), "", as_text(cells))
+    return cells.cast(pa.float64(), safe=False), None
+
+
+def _indexed(cells: Cells | None, start: int) -> Iterator[Piece]:
+    for chunk in () if cells is None else cells.chunks:
+        yield start, chunk
+        start += len(chunk)
+
+
+def _pieces(chunks: list[Piece]) -> Iterator[Piece]:
+    """Short neighbours joined and long chunks cut, to a size that is quick to work on."""
+    runs: list[tuple[int, list[pa.Array]]] = []
+    end = -1
+    for start, chunk in chunks:
+        if start == end and len(chunk) < _PIECE // 32 and end - runs[-1][0] < _PIECE:
+            runs[-1][1].append(chunk)
+        else:
+            runs.append((start, [chunk]))
+        end = start + len(chunk)
+    for start, run in runs:
+        text = pa.concat_arrays(run) if len(run) > 1 else run[0]
+        for offset in range(0, len(text), _PIECE):
+            yield start + offset, text.slice(offset, _PIECE)
+
+
+def _find_decimal(block: Block, pieces: list[Piece], request: Request, ledger: Ledger) -> str:
     """The first cell that can be read only one way decides. 1,234 and 1.234 can be read both."""
-    doubtful: dict[str, int] = {}
+    doubtful: dict[str, int] = {}  # the first such cell with each mark, or with none
     for start, text in pieces:
         if not notation.has(text, ".") and not notation.has(text, ","):
             continue
@@ -103,31 +131,35 @@ def _find_decimal(
             )
             if (point != comma).any():
                 return "." if point[(point != comma).argmax()] else ","
-        for mark in _MARKS:
-            marked = point & flags(pc.match_substring(number, mark))
-            if marked.any():
-                doubtful.setdefault(mark, start + int(marked.argmax()))
-    return _settle(block, doubtful, request, ledger) if doubtful else "."
-
-
-def _settle(block: Block, doubtful: dict[str, int], request: Request, ledger: Ledger) -> str:
-    """Choose where every mark has three digits after it, or ask."""
+        marked = {mark: flags(pc.match_substring(number, mark)) for mark in _MARKS}
+        for mark, cells in {**marked, "": ~marked["."] & ~marked[","]}.items():
+            if (cells & point).any():
+                doubtful.setdefault(mark, start + int((cells & point).argmax()))
+    some_bare = doubtful.pop("", None) is not None
+    if not doubtful:
+        return "."
     mark, index = next(iter(doubtful.items()))
-    separator = block.grid.separator
-    if len(doubtful) == 1:
-        if request.kind in ("successes", "ratings"):  # a count has no decimals
-            if mark == ",":
-                return "."
-            if separator in (";", "\t"):
-                ledger.notes.append(f"{block.cell(index)}: the point was taken to mark thousands.")
-                return ","
-        if mark == "." and separator != ";":
-            return "."
+    if len(doubtful) == 1 and (decimal := _usual(mark, some_bare, block.grid.separator, request)):
+        if decimal == ",":
+            ledger.notes.append(f"{block.cell(index)}: such points were taken to mark thousands.")
+        return decimal
     other = "," if mark == "." else "."
     raise InputError(
         f"{block.cell(index)}, where the {_MARKS[mark]} could mark decimals or thousands. Give "
         f"decimal={_MARKS[mark]} for decimals, or decimal={_MARKS[other]} for thousands."
     )
+
+
+def _usual(mark: str, some_bare: bool, separator: str | None, request: Request) -> str | None:
+    """The decimal mark where `mark` always has three digits after it, if custom settles it."""
+    are_counts = request.kind in ("successes", "ratings")  # and so have no decimals
+    if mark == ",":
+        return "." if are_counts else None
+    if separator == ",":
+        return "."
+    if are_counts and some_bare:
+        return ","
+    return None if are_counts or some_bare or separator == ";" else "."
 
 
 def _not_a_number(decimal: str, request: Request) -> str:

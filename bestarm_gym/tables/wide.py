@@ -4,13 +4,15 @@ Every column that is not set aside here becomes rewards, so the danger is a colu
 like them: a row number would be the best arm by far.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from bestarm_gym.arrays import Floats
 from bestarm_gym.checks import InputError
 from bestarm_gym.tables import words
 from bestarm_gym.tables.grid import Grid, as_text, counted, quoted
-from bestarm_gym.tables.header import counts_up, is_number, is_word
+from bestarm_gym.tables.header import is_number, is_word
 from bestarm_gym.tables.labels import Labels, clean, read_labels
 from bestarm_gym.tables.ledger import Ledger
 from bestarm_gym.tables.names import find_columns, listed
@@ -18,7 +20,7 @@ from bestarm_gym.tables.request import Request
 from bestarm_gym.tables.rows import read_rows, refuse_repeated_arms, skip_empty, skip_totals
 from bestarm_gym.tables.table import Table, check_enough, from_rewards
 from bestarm_gym.tables.tally import tally
-from bestarm_gym.tables.values import Block, read_numbers
+from bestarm_gym.tables.values import Block, all_missing, read_numbers
 
 
 def read_arm_rows(grid: Grid, request: Request) -> Table:
@@ -27,10 +29,13 @@ def read_arm_rows(grid: Grid, request: Request) -> Table:
     columns = _not_ignored(grid, request)
     if request.arm == "#" and "#" not in grid.names:
         keys = []
-        labels = Labels([str(row + 1) for row in range(grid.n_rows)], np.arange(grid.n_rows))
+        rows = np.arange(grid.n_rows, dtype=np.int32)
+        labels = Labels([str(row + 1) for row in range(grid.n_rows)], rows)
     else:
         keys = (
-            find_columns(request.arm, grid.names, "arm") if request.arm else [_key(grid, columns)]
+            find_columns(request.arm, grid.names, "arm")
+            if request.arm
+            else [_key(grid, columns, ledger)]
         )
         labels = read_labels(grid, keys)
     columns = [c for c in columns if c not in keys and not _is_index(grid, c)]
@@ -41,9 +46,9 @@ def read_arm_rows(grid: Grid, request: Request) -> Table:
     values = read_rows(labels, " / ".join(grid.names[key] for key in keys), block, request, ledger)
     if keys:
         refuse_repeated_arms(labels, grid.column(keys[0]), ledger)
-    skip_empty(labels, np.isnan(values).all(axis=0), block, request, ledger)
+    skip_empty(labels, all_missing(values, axis=0), block, request, ledger)
     values = values[:, ledger.kept]
-    values = values[~np.isnan(values).all(axis=1)]
+    values = values[~all_missing(values, axis=1)]
     return _resampled(labels.select(ledger.kept).names, values.T, request, ledger)
 
 
@@ -57,12 +62,13 @@ def read_arm_columns(grid: Grid, request: Request) -> Table:
         columns = [c for c in columns if not _is_index(grid, c)]
         if request.ignore is None:
             columns = _set_aside(grid, columns, _not_arms(grid, columns), ledger)
+            _doubt_row_numbers(grid, _block(grid, columns).positions[0], ledger)
     values = read_numbers(_block(grid, columns), request, ledger)
-    ledger.skip(np.isnan(values).all(axis=0), "with nothing in them", aloud=False)
+    ledger.skip(all_missing(values, axis=0), "with nothing in them", aloud=False)
     if 0 not in columns:
         skip_totals(read_labels(grid, [0]), values, ledger)
     values = values[:, ledger.kept]
-    has_data = ~np.isnan(values).all(axis=1)
+    has_data = ~all_missing(values, axis=1)
     names = _column_labels(grid, dict(zip(columns, has_data, strict=True)), request, ledger)
     return _resampled(names, values[has_data], request, ledger)
 
@@ -73,24 +79,31 @@ def _resampled(names: list[str], values: Floats, request: Request, ledger: Ledge
     filled = ~np.isnan(values)
     if missing := filled.size - int(np.count_nonzero(filled)):
         ledger.notes.append(f"Skipped {counted(missing, 'cell')} with no reward.")
-    arms = np.repeat(np.arange(len(names)), filled.sum(axis=1))
-    return from_rewards(names, tally(arms, values[filled]), request, ledger)
+    arms = np.repeat(np.arange(len(names), dtype=np.int32), filled.sum(axis=1))
+    return from_rewards(names, tally(arms, values[filled], len(names)), request, ledger)
 
 
-def _key(grid: Grid, columns: list[int]) -> int:
-    """The column of labels: the first, unless it only numbers the rows before a better one."""
-    columns = _block(grid, columns).positions[:2]  # type: ignore[assignment]
-    first, last = columns[0], columns[-1]
-    numbered = not any(map(is_word, _top(grid, first)))
-    if numbered and _is_index(grid, first):
-        return last if _is_text(grid, last) or words.names_arms(grid.names[last]) else first
-    padded = any(cell.isdecimal() and cell != str(int(cell)) for cell in _top(grid, first))
-    if numbered and not padded and not words.names_arms(grid.names[first]):
-        raise InputError(
-            f"The numbers in {grid.column(first)} could be labels or rewards. Give "
-            f"arm=#{first + 1} if they are labels, or arm=# to label the arms by row number."
-        )
-    return first
+def _key(grid: Grid, columns: list[int], ledger: Ledger) -> int:
+    """The column of labels: the first, unless it holds numbers and another is plainly meant."""
+    first, *others = _block(grid, columns).positions
+    cells = _top(grid, first)
+    padded = any(cell.isdecimal() and cell.startswith("0") and cell != "0" for cell in cells)
+    if any(map(is_word, cells)) or padded:
+        return first
+    is_index = _is_index(grid, first)
+    numbers_rows = is_index or words.names_counter(grid.names[first])
+    if numbers_rows and others and (_is_text(grid, others[0]) or _names_arms(grid, others[0])):
+        return others[0]
+    if is_index:
+        ledger.notes.append("Took the first column's numbers as labels. For another, give arm=.")
+    if is_index or _names_arms(grid, first):
+        return first
+    if others and _is_text(grid, others[-1]) and _names_arms(grid, others[-1]):
+        return others[-1]
+    raise InputError(
+        f"The numbers in {grid.column(first)} could be labels or rewards. Give arm=#{first + 1} "
+        "if they are labels, arm=COLUMN for another column, or arm=# to number the rows."
+    )
 
 
 def _not_arms(grid: Grid, columns: list[int]) -> list[int]:
@@ -98,16 +111,26 @@ def _not_arms(grid: Grid, columns: list[int]) -> list[int]:
     text = 0
     while text < len(columns) and _is_text(grid, columns[text]):
         text += 1
-    extra = columns[:text] + [c for c in columns[text:] if words.names_counter(grid.names[c])]
+    extra = columns[:text] + [c for c in columns[text:] if _describes_rows(grid.names[c])]
     if columns and grid.names[columns[-1]].lower() in words.TOTALS - {"all", "mean"}:
         extra.append(columns[-1])
-    for first in [c for c in columns if c not in extra][:1]:
-        if counts_up(_top(grid, first)):
-            raise InputError(
-                f"The numbers in {grid.column(first)} count up by one, like row numbers. Give "
-                f"ignore=#{first + 1} if they are not an arm's rewards, or ignore= to keep all."
-            )
     return extra
+
+
+def _doubt_row_numbers(grid: Grid, column: int, ledger: Ledger) -> None:
+    """Rewards seldom rise all the way down. In a short column that may be chance."""
+    cells = _top(grid, column)
+    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+        return
+    steps = {int(below) - int(above) for above, below in pairwise(cells)}
+    doubt = (
+        f"The numbers in {grid.column(column)} rise like row numbers. Give ignore=#{column + 1} "
+        "if they are not an arm's rewards, or ignore= with nothing after it to keep every column."
+    )
+    if len(cells) >= 8 and min(steps) > 0:
+        raise InputError(doubt)
+    if steps == {1}:
+        ledger.notes.append(doubt)
 
 
 def _column_labels(
@@ -163,7 +186,15 @@ def _block(grid: Grid, columns: list[int]) -> Block:
 
 
 def _names_no_observation(name: str) -> bool:
-    return name.lower() in words.STATISTICS or words.names_arms(name) or words.names_counter(name)
+    return name.lower() in words.STATISTICS or words.names_arms(name) or _describes_rows(name)
+
+
+def _describes_rows(name: str) -> bool:
+    return words.names_counter(name) or name.lower().removesuffix("s") in words.REMARKS
+
+
+def _names_arms(grid: Grid, column: int) -> bool:
+    return words.names_arms(grid.names[column])
 
 
 def _is_index(grid: Grid, column: int) -> bool:

@@ -17,6 +17,7 @@ TOTALS = AVERAGES | (
     | {"summe", "gesamt", "gesamtergebnis", "totale", "totaal", "total général", "合計", "合计"}
 )
 STATISTICS = TOTALS | {"median", "sd", "std", "stdev", "se", "sem", "min", "max", "n", "count"}
+REMARKS = frozenset({"note", "remark", "comment", "description"})
 
 _ARM = "arm|variant|model|treatment|group|condition|candidate|option|method|gene|name|label"
 _COUNTER = (
@@ -41,4 +42,4 @@ def is_unnamed(name: str) -> bool:
 
 
 def _is_id(name: str) -> bool:
-    return bool(re.search(r"(^|[\W_])(?i:id)$|[a-z]I[dD]$", name))
+    return bool(re.search(r"(^|[\W_])(?i:[qu]?id|uuid|idx|index)$|[a-z]I[dD]$", name))

@@ -3,8 +3,15 @@
 import io
 import re
 import zipfile
+import zlib
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from bestarm_gym.checks import InputError
 from bestarm_gym.tables.grid import Cells, Grid, cell_text, mixed_cells, quoted
@@ -13,6 +20,9 @@ from bestarm_gym.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_size
 from bestarm_gym.tables.names import fold, listed
 from bestarm_gym.tables.request import HEAD_ROWS, Request
 
+# zipfile raises RuntimeError for a password, and OSError for an offset that leads nowhere.
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError)
+
 
 def read_workbook(data: bytes, request: Request) -> Grid:
     try:
@@ -20,7 +30,7 @@ def read_workbook(data: bytes, request: Request) -> Grid:
             _check_archive(data)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), request)
         rows = _rows(sheet)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"The file is not a workbook that can be opened ({error}). "
             "Unpack it if it is an archive, and save it again if it is damaged or has a password."
@@ -63,8 +73,11 @@ def _choose_sheet(book: CalamineWorkbook, request: Request) -> CalamineSheet:
                 f"There is no sheet {quoted(request.sheet)}. The sheets are {listed(names)}."
             )
         return book.get_sheet_by_name(found[0])
-    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or names]
+    tables = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet for sheet in tables if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(sheet.name) for sheet in visible or tables]
+    if not sheets:
+        raise InputError("The workbook has no sheet of cells.")
     heads = [(sheet, _head(_rows(sheet, HEAD_ROWS))) for sheet in sheets]
     fitting = (
         [sheet for sheet, head in heads if named_row(head, request) is not None]
