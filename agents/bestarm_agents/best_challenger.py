@@ -8,8 +8,9 @@ from bestarm_gym.sequential import (
     least_pulled,
     pull_by_pull,
 )
+from bestarm_gym.sequential.pairs import divergences
 from bestarm_gym.sequential.rule import Rule, searching
-from bestarm_gym.sequential.standings import divergences, starved
+from bestarm_gym.sequential.standings import starved
 
 
 def _sample(state: State) -> int:
@@ -17,8 +18,7 @@ def _sample(state: State) -> int:
     if starved(state):
         return least_pulled(state)
     leader, rival = empirical_best(state), challenger(state, 0.0)
-    means, counts = state.means, state.counts
-    own, other = divergences(state, means[leader], counts[leader], means[rival], counts[rival])
+    own, other = divergences(state, leader, rival)
     return leader if own > other else rival
 
 

@@ -9,19 +9,21 @@ import math
 from bestarm_gym import Problem, checks
 from bestarm_gym.declaration import Options
 from bestarm_gym.sequential import State, empirical_best, pull_by_pull, tournament
-from bestarm_gym.sequential.compiling import inlined
+from bestarm_gym.sequential.compiling import inlined, jitted
+from bestarm_gym.sequential.pairs import least_variance
 from bestarm_gym.sequential.rule import Numbers, Rule, as_threshold
 from bestarm_gym.settings import THRESHOLDS
 from bestarm_gym.theory.glr import kl
 
 _HEURISTIC, _LUCB, _KL_LUCB = range(3)
+_RIVAL, _LEVEL, _LEADER, _HORIZON, _SHRINK = range(5)  # places in a rule's memory
 
 
 def _sample(state: State) -> int:
     if _mid_round(state):
-        return int(state.memory[0])
+        return int(state.memory[_RIVAL])
     leader = empirical_best(state)
-    state.memory[0] = _rival(state, leader)
+    state.memory[_RIVAL] = _rival(state, leader)
     return leader
 
 
@@ -29,17 +31,23 @@ def _stop(state: State) -> bool:
     """Whether no rival's upper bound is more than ε above the leader's lower bound."""
     if _mid_round(state) or state.budget:
         return False
-    leader = empirical_best(state)
-    # The rival that overlapped last time usually does again, even at the old level.
-    rival, level = int(state.memory[0]), state.memory[1]
-    if rival != leader and level:
-        if _reaches(state, rival, _bound(state, leader, level, -1.0) + state.epsilon, level):
+    leader, use_kl = empirical_best(state), state.options.lucb_kl > 0
+
+    # The rival that overlapped last time usually does again, even with narrower bounds.
+    rival, level = int(state.memory[_RIVAL]), state.memory[_LEVEL]
+    if rival != leader:
+        scale = math.sqrt(least_variance(state, leader, rival)) if use_kl else state.sigma
+        widths = math.sqrt(2 * level / state.counts[leader]) + math.sqrt(
+            2 * level / state.counts[rival]
+        )
+        if state.means[leader] - state.means[rival] + state.epsilon < scale * widths:
             return False
+
     level = _level(state, state.pulls)
-    bar = _bound(state, leader, level, -1.0) + state.epsilon
+    bar = _bound(state, leader, level, use_kl, -1.0) + state.epsilon
     for _ in range(state.n_arms):
-        if rival != leader and _reaches(state, rival, bar, level):
-            state.memory[0], state.memory[1] = rival, level
+        if rival != leader and _bound(state, rival, level, use_kl, 1.0) > bar:
+            state.memory[_RIVAL], state.memory[_LEVEL] = rival, level
             return False
         rival = rival + 1 if rival + 1 < state.n_arms else 0
     return True
@@ -64,55 +72,51 @@ def _level(state: State, pulls: int) -> float:
 
 @inlined
 def _rival(state: State, leader: int) -> int:
-    """The other arm with the highest upper bound."""
-    now = leader, _level(state, state.pulls)
-    if state.n_arms <= tournament.FEW_ARMS:
-        return tournament.scan(state, _upper_bound, now)
-    # The tree holds the bounds at a level some way ahead, which are higher than today's.
-    tree, memory = state._by_index, state.memory
-    if now[1] > memory[1]:
-        memory[1] = _level(state, state.pulls + max(state.n_arms // 2, state.pulls // 2048))
-        tree.seen = 0
-    hoped, former = (leader, memory[1]), int(memory[2])
+    """The other arm with the highest upper bound.
+
+    The tree holds the bounds at the level of a horizon some way ahead, so none is too low.
+    """
+    tree, memory, use_kl = state._by_index, state.memory, state.options.lucb_kl > 0
+    few = state.n_arms <= tournament.FEW_ARMS
+    if state.pulls > memory[_HORIZON]:
+        horizon = state.pulls + max(state.n_arms // 2, state.pulls // 2048, 32)
+        memory[_HORIZON], memory[_LEVEL], tree.seen = horizon, _level(state, horizon), 0
+        memory[_SHRINK] = _level(state, state.pulls) / memory[_LEVEL]
+    hoped, former = (leader, memory[_LEVEL], use_kl), int(memory[_LEADER])
     if leader != former and tree.seen:
         tournament.enter(tree, former, _upper_bound(state, former, hoped))
-        tournament.enter(tree, leader, -math.inf)
-    memory[2] = leader
+        tournament.enter(tree, leader, tournament.LOWEST)
+    memory[_LEADER] = leader
+
+    if few:  # A bound is concave in the level, which limits how much lower it is today.
+        rival = tournament.winner(tree, state, _upper_bound, hoped)
+        mean = state.means[rival]
+        if mean + (tree.nodes[2] - mean) * memory[_SHRINK] > tournament.runner_up_score(tree):
+            return rival
+    now = leader, _level(state, state.pulls), use_kl
+    if few:
+        return tournament.scan(state, _upper_bound, now)
     return tournament.search(tree, state, _upper_bound, now, hoped)
 
 
 @inlined
-def _upper_bound(state: State, arm: int, given: tuple[int, float]) -> float:
-    leader, level = given
-    return -math.inf if arm == leader else _bound(state, arm, level, 1.0)
+def _upper_bound(state: State, arm: int, given: tuple[int, float, bool]) -> float:
+    leader, level, use_kl = given
+    return tournament.LOWEST if arm == leader else _bound(state, arm, level, use_kl, 1.0)
 
 
 @inlined
-def _bound(state: State, arm: int, level: float, side: float) -> float:
+def _bound(state: State, arm: int, level: float, use_kl: bool, side: float) -> float:
     """The upper bound for a side of 1, and the lower for −1."""
     mean, room = state.means[arm], level / state.counts[arm]
-    if not state.options.lucb_kl:
+    if not use_kl:
         return mean + side * state.sigma * math.sqrt(2.0 * room)
     start = state.low if side > 0 else state.high
     span = side * (state.high - state.low)
     return start + span * kl_upper_bound((mean - start) / span, room)
 
 
-@inlined
-def _reaches(state: State, arm: int, bar: float, level: float) -> bool:
-    """Whether the upper bound is above the bar, which takes no solving."""
-    mean, room = state.means[arm], level / state.counts[arm]
-    if bar < mean:
-        return True
-    if not state.options.lucb_kl:
-        return ((bar - mean) / state.sigma) ** 2 < 2.0 * room
-    span = state.high - state.low
-    return (
-        bar < state.high and kl(max(mean - state.low, 0.0) / span, (bar - state.low) / span) < room
-    )
-
-
-@inlined
+@jitted
 def kl_upper_bound(p: float, room: float) -> float:
     """The q above p with kl(p, q) = room."""
     if p >= 1.0:

@@ -6,8 +6,8 @@ from bestarm_gym import InputError, Problem, checks
 from bestarm_gym.declaration import Options
 from bestarm_gym.sequential import State, challenger, empirical_best, glr, pull_by_pull
 from bestarm_gym.sequential.compiling import inlined
+from bestarm_gym.sequential.pairs import closeness, divergences
 from bestarm_gym.sequential.rule import Numbers, Rule, searching
-from bestarm_gym.sequential.standings import closeness, divergences
 from bestarm_gym.sequential.tournament import scan
 
 # Once the posterior is sure, TTTS would draw for ever. After so many draws it does as T3C does.
@@ -22,8 +22,8 @@ def _sample(state: State) -> int:
         return leader if state.rng.random() < options.beta else _rival(state, leader)
 
     # Adaptive β is the leader's share in the evidence between the two.
-    rival, means, counts = _rival(state, leader), state.means, state.counts
-    own, other = divergences(state, means[leader], counts[leader], means[rival], counts[rival])
+    rival, counts = _rival(state, leader), state.counts
+    own, other = divergences(state, leader, rival)
     own, other = own * counts[leader], other * counts[rival]
     beta = own / (own + other) if own + other else counts[rival] / (counts[leader] + counts[rival])
     return leader if state.rng.random() < beta else rival

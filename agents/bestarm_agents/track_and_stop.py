@@ -7,8 +7,9 @@ from bestarm_gym.arrays import Floats
 from bestarm_gym.declaration import Options
 from bestarm_gym.sequential import State, empirical_best, glr, least_pulled, pull_by_pull
 from bestarm_gym.sequential.compiling import inlined
+from bestarm_gym.sequential.pairs import bernoulli_divergences
 from bestarm_gym.sequential.rule import Rule, scanning
-from bestarm_gym.sequential.standings import divergences, starved
+from bestarm_gym.sequential.standings import starved
 
 
 def _sample(state: State) -> int:
@@ -91,7 +92,7 @@ def _as_gaussian(state: State, leader: int, rival: int, x: float) -> tuple[float
         return min((state.sigma / (top - mean + state.epsilon)) ** 2, 1e100), 1.0
     if state.epsilon:  # two arms at 0, or two at 1, have no w* with every weight above 0
         top, mean = max(top, 1e-9), min(mean, 1.0 - 1e-9)
-    own, other = divergences(state, top, 1.0, mean, x)
+    own, other = bernoulli_divergences(top, 1.0, mean, x, min(state.epsilon, 0.999))
     own, other = max(own, 1e-40), max(other, 1e-40)
     return own / (own + x * other) ** 2, x * x * other / own
 

@@ -34,6 +34,11 @@ def inlined(function: _Function) -> _Function:
     return register_jitable(forceinline=True, **_OURS)(function)
 
 
+def jitted(function: _Function) -> _Function:
+    """The same for a long function with many callers, which compile sooner if it stays apart."""
+    return register_jitable(**_OURS)(function)
+
+
 def shared(function: _Function) -> _Function:
     """The same, but compiled on its own and kept on disk, so that a user's rule starts quickly."""
     if not DISABLED:

@@ -6,6 +6,7 @@ from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.sequential.compiling import inlined
 from bestarm_gym.sequential.native import Callback, ask_for_arm, ask_whether, handle_signals
 from bestarm_gym.sequential.records import Record
+from bestarm_gym.sequential.standings import follow_leader
 from bestarm_gym.sequential.state import RECENT, State
 
 GAUSSIAN, BERNOULLI, TABLE = range(3)
@@ -55,7 +56,7 @@ def reset(run: Run) -> None:
         callback.memory.fill(0.0)
     state._by_mean.seen = state._by_evidence.seen = state._by_index.seen = 0
     state.pulls = state._fewest = state._cursor = run.arm = 0
-    run.done = False
+    state._leader, run.done = -1, False
 
 
 def step(run: Run, reward: float) -> None:
@@ -73,6 +74,8 @@ def _step(run: Run, reward: float) -> None:
     run.counts[arm], run.sums[arm], run.means[arm] = count, total, mean
     state._recent[state.pulls & (RECENT - 1)] = state.last_arm = run.arm
     state.pulls += 1
+    if state._leader >= 0:
+        follow_leader(state, run.arm, mean)
 
     if state.pulls == state.budget:
         run.done = True

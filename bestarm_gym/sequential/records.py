@@ -81,7 +81,7 @@ class Record:
 def _kind(annotation: Any) -> Any:
     if get_origin(annotation) is Annotated:
         return _KINDS[annotation.__origin__].copy(readonly=True)
-    return _KINDS[annotation] if annotation in _KINDS else annotation._numba_type_
+    return _KINDS.get(annotation) or annotation._numba_type_
 
 
 def _field(name: str, word: int, kind: Any) -> property:

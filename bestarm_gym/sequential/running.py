@@ -22,6 +22,7 @@ from bestarm_gym.sequential.tournament import new_tournament
 from bestarm_gym.task import Task
 
 _RUN = loop.Run._numba_type_
+_LOGS = np.log(np.arange(2**16).clip(1))
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ def _new_run(plan: Plan) -> loop.Run:
         high=high,
         options=Options(plan.numbers),
         _recent=np.zeros(RECENT, np.int64),
+        _logs=_LOGS,
         _by_mean=new_tournament(n_arms),
         _by_evidence=new_tournament(n_arms),
         _by_index=new_tournament(n_arms),

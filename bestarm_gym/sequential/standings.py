@@ -4,17 +4,31 @@ import math
 
 from bestarm_gym.sequential import tournament
 from bestarm_gym.sequential.compiling import inlined, shared
+from bestarm_gym.sequential.pairs import closeness
 from bestarm_gym.sequential.state import State
-from bestarm_gym.theory import glr
 
-_Leader = tuple[int, float, int, float]
-"""Its arm, mean and count, and the weight of ln N in a rival's cost."""
+
+@inlined
+def empirical_best(state: State) -> int:
+    """The arm with the highest empirical mean."""
+    if state._leader < 0:
+        _find_leader(state)
+    return state._leader
+
+
+@inlined
+def follow_leader(state: State, arm: int, mean: float) -> None:
+    """After a pull. Most pulls plainly leave the leader as it is."""
+    if arm != state._leader:
+        state._ceiling = max(state._ceiling, mean)
+    if state.means[state._leader] <= state._ceiling:
+        state._leader = -1
 
 
 @shared
-def empirical_best(state: State) -> int:
-    """The arm with the highest empirical mean."""
-    return tournament.winner(state._by_mean, state, _mean, 0)
+def _find_leader(state: State) -> None:
+    state._leader = tournament.winner(state._by_mean, state, _mean, 0)
+    state._ceiling = tournament.runner_up_score(state._by_mean)
 
 
 @shared
@@ -25,14 +39,6 @@ def least_pulled(state: State) -> int:
         if state._cursor == state.n_arms:
             state._cursor, state._fewest = 0, state._fewest + 1
     return state._cursor
-
-
-@shared
-def evidence(state: State, leader: int, rival: int) -> float:
-    """The GLR statistic against "the rival's mean is more than ε above the leader's"."""
-    if not (0 <= leader < state.n_arms and 0 <= rival < state.n_arms):
-        raise IndexError("evidence takes two arms, each from 0 to state.n_arms - 1.")
-    return evidence_at(state, state.means[leader], state.counts[leader], rival)
 
 
 @shared
@@ -47,54 +53,19 @@ def challenger(state: State, penalty: float = 0.0) -> int:
     # Evidence grows with the leader's mean and count, so an anchor below them bounds it. The
     # slack widens when the leader falls through it, and narrows when it makes searches long.
     tree, anchor = state._by_evidence, state._anchor
-    fell, crowded = mean < anchor.mean, tree.work > state.n_arms // 4
+    fell, crowded = mean < anchor.mean, tree.work > state.n_arms
     if tree.seen == 0 or arm != anchor.arm or penalty != anchor.penalty or fell or crowded:
         if tree.seen == 0:
             anchor.slack = 1.0
         elif arm == anchor.arm:
             anchor.slack = max(anchor.slack * (1.3 if fell else 0.9), 1e-3)
         anchor.arm, anchor.count, anchor.penalty = arm, count, penalty
-        anchor.mean = max(mean - anchor.slack * state.sigma / count, state.low)
+        drop = anchor.slack * state.sigma
+        total = state.sums[arm] - (math.floor(drop) if state.bernoulli else drop)
+        anchor.mean = max(total / count, state.low)
         tree.seen = 0
     hoped = (arm, anchor.mean, anchor.count, anchor.penalty)
     return tournament.search(tree, state, closeness, leader, hoped)
-
-
-@inlined
-def closeness(state: State, arm: int, leader: _Leader) -> float:
-    """The score that the challenger is highest in."""
-    best, mean, count, penalty = leader
-    if arm == best:
-        return -math.inf
-    cost = evidence_at(state, mean, count, arm)
-    if penalty:
-        cost += penalty * math.log(state.counts[arm])
-    return -min(cost, 1e308)  # even endless evidence leaves a rival above the leader
-
-
-@inlined
-def evidence_at(state: State, mean: float, count: int, rival: int) -> float:
-    """The evidence that a leader of this mean and count would have."""
-    pair = mean, float(count), state.means[rival], float(state.counts[rival])
-    if state.bernoulli:
-        return glr.bernoulli_evidence(*pair, state.epsilon)
-    return glr.gaussian_evidence(*pair, state.epsilon, state.sigma)
-
-
-@inlined
-def divergences(
-    state: State, leader_mean: float, leader_count: float, mean: float, count: float
-) -> tuple[float, float]:
-    """What one pull of the leader and one of a rival add to the evidence: d(μ̂_a, m) and
-    d(μ̂_b, m + ε), where m is the likeliest mean of a leader that the rival is ε above.
-    """
-    if leader_mean + state.epsilon <= mean:
-        return 0.0, 0.0
-    if state.bernoulli and state.epsilon < 1.0:
-        m = glr.bernoulli_meeting(leader_mean, leader_count, mean, count, state.epsilon)
-        return glr.kl(leader_mean, m), glr.kl(mean, min(m + state.epsilon, 1.0))
-    step = (leader_mean - mean + state.epsilon) / state.sigma / (leader_count + count)
-    return (step * count) ** 2 / 2.0, (step * leader_count) ** 2 / 2.0
 
 
 @inlined

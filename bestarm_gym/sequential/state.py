@@ -17,8 +17,13 @@ class Tournament(Record):
     """Node i has its winner's score at 2i and the winner at 2i + 1. The root is node 1."""
     seen: int
     """The pulls that the scores take into account; 0 if they must all be renewed."""
+    ceiling: float
+    """The runner-up's score, while `highest_index` knows it."""
+    front: Ints
+    front_size: int
+    """The contenders, which `search` keeps out of the tree."""
     work: int
-    """The arms that searches have tried since then."""
+    """The contenders that it has scored since the tree was built."""
 
 
 class Anchor(Record):
@@ -64,6 +69,12 @@ class State(Record):
 
     # What lets `empirical_best` and its kin answer without a look at every arm.
     _recent: Ints
+    _logs: Floats
+    """ln n for the first counts, and 0 for n = 0."""
+    _leader: int
+    """The empirical best, or −1 if it must be found anew."""
+    _ceiling: float
+    """No other arm's mean is higher."""
     _by_mean: Tournament
     _by_evidence: Tournament
     _by_index: Tournament

@@ -1,8 +1,9 @@
 """The GLR stopping rule, which is the test of the "sample" mode."""
 
 from bestarm_gym.protocol import Problem
+from bestarm_gym.sequential.pairs import evidence_at, least_variance
 from bestarm_gym.sequential.rule import Numbers, Rule, as_threshold
-from bestarm_gym.sequential.standings import empirical_best, evidence_at
+from bestarm_gym.sequential.standings import empirical_best
 from bestarm_gym.sequential.state import State
 from bestarm_gym.theory.glr import threshold_at, threshold_terms
 
@@ -20,8 +21,14 @@ def _passes(state: State) -> bool:
 
     # The rival that held the test up last time usually does again, even at the old threshold.
     rival, threshold = int(state.memory[0]), state.memory[1]
-    if rival != leader and evidence_at(state, mean, count, rival) <= threshold:
-        return False
+    if rival != leader:
+        if state.bernoulli:
+            lead, other = mean - state.means[rival] + state.epsilon, float(state.counts[rival])
+            room = 2.0 * least_variance(state, leader, rival) * threshold
+            if lead * lead * count * other < room * (count + other):
+                return False
+        if evidence_at(state, mean, count, rival) <= threshold:
+            return False
 
     options = state.options
     threshold = threshold_at(int(options.glr_form), options.glr_constant, state.pulls)

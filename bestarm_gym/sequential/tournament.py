@@ -15,19 +15,29 @@ from bestarm_gym.sequential.state import RECENT, State, Tournament
 
 Score = Callable[[State, int, Any], float]
 
+LOWEST = -1e308
+"""The score of an arm that is not in the running. In the tree, −∞ marks an arm in the front."""
+
 FEW_ARMS = 12
 """Up to here a scan is quicker than a search."""
 
 
 def new_tournament(n_arms: int) -> Tournament:
     leaves = 1 << (n_arms - 1).bit_length()
-    return Tournament(nodes=np.empty(4 * leaves))
+    return Tournament(nodes=np.empty(4 * leaves), front=np.empty(n_arms, np.int64))
 
 
 @inlined
 def highest_index(state: State, index: Score, given: Any) -> int:
     """For a sampling rule whose `given` stays the same all through the episode."""
-    return winner(state._by_index, state, index, given)
+    tree, arm = state._by_index, state.last_arm
+    on_a_run = tree.ceiling < math.inf and tree.seen == state.pulls - 1 > 0
+    if on_a_run and index(state, arm, given) > tree.ceiling:
+        tree.seen = state.pulls  # its place in the tree can wait until the run ends
+        return arm
+    best = winner(tree, state, index, given)
+    tree.ceiling = runner_up_score(tree) if best == arm else math.inf
+    return best
 
 
 @inlined
@@ -35,8 +45,7 @@ def scan(state: State, score: Score, given: Any) -> int:
     best, highest = 0, -math.inf
     for arm in range(state.n_arms):
         value = score(state, arm, given)
-        if value > highest:
-            best, highest = arm, value
+        best, highest = arm if value > highest else best, max(value, highest)
     return best
 
 
@@ -54,34 +63,51 @@ def winner(tree: Tournament, state: State, score: Score, given: Any) -> int:
 
 
 @inlined
+def runner_up_score(tree: Tournament) -> float:
+    """The runner-up lost to the winner, in one of the matches on the winner's way."""
+    node, highest = _leaf(tree, int(tree.nodes[3])), -math.inf
+    while node > 1:
+        node, highest = node >> 1, max(highest, tree.nodes[2 * (node ^ 1)])
+    return highest
+
+
+@inlined
 def search(tree: Tournament, state: State, score: Score, given: Any, hoped: Any) -> int:
-    """For scores that all move with every pull. The tree holds them at `hoped`, where none is
-    lower than at `given`, and only the arms whose hope beats the best so far are scored.
+    """For scores that all move with every pull, and are equal for arms of equal records.
+
+    The tree holds them at `hoped`, where none is lower than at `given`. An arm whose hope
+    reaches the best score leaves the tree for the front, and is scored until its next pull.
     """
-    best = winner(tree, state, score, hoped)
-    highest = score(state, best, given)
-    nodes, leaves, node = tree.nodes, len(tree.nodes) // 4, 1
-    while True:
-        hope, arm = nodes[np.uint64(2 * node)], int(nodes[np.uint64(2 * node + 1)])
-        if hope > highest or (hope == highest and arm < best):
-            if node < leaves:
-                node *= 2
-                continue
-            if arm != best:
-                tree.work += 1
-                value = score(state, arm, given)
-                if value > highest or (value == highest and arm < best):
-                    best, highest = arm, value
-        node += 1  # on to the next subtree on the right
-        node //= node & -node
-        if node == 1:
-            return best
+    winner(tree, state, score, hoped)
+    nodes, front, size = tree.nodes, tree.front, 0
+    for arm in front[: tree.front_size]:
+        front[np.uint64(size)] = arm
+        size += nodes[np.uint64(2 * _leaf(tree, arm))] == -math.inf
+
+    best, highest, place = state.n_arms, -math.inf, 0
+    mean, count, value = 0.0, 0, 0.0
+    while place < size or nodes[2] > highest or (nodes[2] == highest and nodes[3] < best):
+        if place == size:
+            front[size] = int(nodes[3])
+            enter(tree, front[size], -math.inf)
+            size += 1
+        arm = front[np.uint64(place)]
+        if state.means[arm] != mean or state.counts[arm] != count:  # Bernoulli arms often tie
+            mean, count, value = state.means[arm], state.counts[arm], score(state, arm, given)
+        if (value > highest) | ((value == highest) & (arm < best)):
+            best, highest = arm, value
+        place += 1
+    tree.front_size = size
+    tree.work += size
+    return best
 
 
 @inlined
 def enter(tree: Tournament, arm: int, value: float) -> None:
     """Give one arm a new score, and replay its matches up to the root."""
-    nodes, node, best = tree.nodes, len(tree.nodes) // 4 + arm, float(arm)
+    nodes, node, best = tree.nodes, _leaf(tree, arm), float(arm)
+    if nodes[np.uint64(2 * node)] == value:
+        return
     while True:
         nodes[np.uint64(2 * node)], nodes[np.uint64(2 * node + 1)] = value, best
         if node == 1:
@@ -94,6 +120,11 @@ def enter(tree: Tournament, arm: int, value: float) -> None:
 
 
 @inlined
+def _leaf(tree: Tournament, arm: int) -> int:
+    return (len(tree.nodes) >> 2) + arm
+
+
+@inlined
 def _rebuild(tree: Tournament, state: State, score: Score, given: Any) -> None:
     nodes, leaves = tree.nodes, len(tree.nodes) // 4
     for arm in range(leaves):
@@ -102,4 +133,4 @@ def _rebuild(tree: Tournament, state: State, score: Score, given: Any) -> None:
     for node in range(leaves - 1, 0, -1):
         child = 4 * node + 2 * (nodes[4 * node + 2] > nodes[4 * node])
         nodes[2 * node], nodes[2 * node + 1] = nodes[child], nodes[child + 1]
-    tree.work = 0
+    tree.work = tree.front_size = 0

@@ -20,9 +20,21 @@ def kl(p: float, q: float) -> float:
         return 0.0
     if q <= 0.0 or q >= 1.0:
         return math.inf
-    ones = p * math.log(p / q) if p > 0.0 else 0.0
-    zeros = (1.0 - p) * math.log((1.0 - p) / (1.0 - q)) if p < 1.0 else 0.0
-    return ones + zeros
+    return _deviance(p, q, p - q) + _deviance(1.0 - p, 1.0 - q, q - p)
+
+
+def _deviance(p: float, q: float, difference: float) -> float:
+    """p ln(p/q) − (p − q). For close means the logarithm is slow and all rounding error, so it
+    gives way to its series, ln(p/q) = 2(v + v³/3 + v⁵/5 + …).
+    """
+    v = difference / (p + q)
+    if abs(v) > 0.15:
+        return (p * math.log(p / q) if p > 0.0 else 0.0) - difference
+    u = v * v
+    w = u * u
+    early = 1 / 3 + u * (1 / 5) + w * (1 / 7 + u * (1 / 9))
+    late = 1 / 11 + u * (1 / 13) + w * (1 / 15 + u * (1 / 17))
+    return v * (difference + 2.0 * p * u * (early + w * w * late))
 
 
 def gaussian_evidence(
@@ -30,7 +42,7 @@ def gaussian_evidence(
 ) -> float:
     """The log likelihood ratio against "this rival is more than ε above the leader"."""
     lead = max(leader_mean - mean + epsilon, 0.0) / sigma
-    return lead * lead / (2.0 * (1.0 / leader_count + 1.0 / count))
+    return lead * lead * (0.5 * leader_count * count / (leader_count + count))
 
 
 def bernoulli_evidence(
@@ -41,15 +53,7 @@ def bernoulli_evidence(
         return 0.0
     if epsilon >= 1.0:
         return math.inf
-    m = (leader_count * leader_mean + count * mean) / (leader_count + count)
-    if epsilon > 0.0:
-        # The cost is convex in m. Bisect on the sign of its slope, cleared of fractions.
-        low, high = max(mean - epsilon, 0.0), min(leader_mean, 1.0 - epsilon)
-        for _ in range(40):
-            m = (low + high) / 2.0
-            down = leader_count * (leader_mean - m) * (m + epsilon) * (1.0 - m - epsilon)
-            up = count * (m + epsilon - mean) * m * (1.0 - m)
-            low, high = (m, high) if down > up else (low, m)
+    m = bernoulli_meeting(leader_mean, leader_count, mean, count, epsilon)
     return leader_count * kl(leader_mean, m) + count * kl(mean, min(m + epsilon, 1.0))
 
 
@@ -86,7 +90,14 @@ def threshold_at(form: int, constant: float, pulls: float) -> float:
     return constant + 4.0 * math.log(4.0 + math.log(pulls / 2.0))
 
 
-SCALAR_FUNCTIONS = (kl, gaussian_evidence, bernoulli_evidence, bernoulli_meeting, threshold_at)
+SCALAR_FUNCTIONS = (
+    kl,
+    _deviance,
+    gaussian_evidence,
+    bernoulli_evidence,
+    bernoulli_meeting,
+    threshold_at,
+)
 """What compiled code must register with numba. This module does not, so as not to load it."""
 
 
