@@ -66,11 +66,13 @@ class BestArmEnv(gym.Env[Any, Any]):
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(self, task: str | Task, render_mode: str | None = None, **arguments: Any) -> None:
-        self.task = task if isinstance(task, Task) else make_task(task, arguments)
+        if not isinstance(task, Task):
+            task = make_task(task, arguments)
+            for note in task.notes:
+                warnings.warn(note, stacklevel=2)
+        self.task = task
         if render_mode is not None:
             checks.choice("render_mode", render_mode, self.metadata["render_modes"])
-        for note in self.task.notes:
-            warnings.warn(note, stacklevel=2)
         self.render_mode = render_mode
         self.action_space = spaces.action_space(self.task)
         self.observation_space = spaces.observation_space(self.task)

@@ -14,7 +14,7 @@ from bestarm_gym.envs.rules import NEVER, OPTIONS, Rules, compiled
 from bestarm_gym.envs.spaces import ARM_FEATURES, FEATURE_LIMIT, Observations
 from bestarm_gym.theory import glr
 
-for _function in (glr.kl, glr.gaussian_evidence, glr.bernoulli_evidence, glr.threshold_at):
+for _function in glr.SCALAR_FUNCTIONS:
     register_jitable(**OPTIONS)(_function)
 
 

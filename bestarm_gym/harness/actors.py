@@ -28,7 +28,7 @@ def build_network(model: Model) -> Any:
     with torch.random.fork_rng(devices=[]):  # the weights that it starts with are random
         if model.is_set_policy:
             weights = {key.removeprefix("network."): value for key, value in weights.items()}
-            network = SetNetwork("stop_score.bias" in weights, len(weights["arm_layer.bias"]))
+            network = SetNetwork("stop_sharpness" in weights, len(weights["arm_layer.bias"]))
         else:
             plan = model.blueprint
             spaces = plan["observation_space"], plan["action_space"]

@@ -8,31 +8,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import bestarm_gym.harness.train_extra  # noqa: F401
+
+# isort: split
 import numpy as np
+import torch
 
 from bestarm_gym import checks
 from bestarm_gym.bandit import Bandit, Episode
 from bestarm_gym.checks import InputError
 from bestarm_gym.envs.env import BestArmEnv
-from bestarm_gym.harness.entrant import Entrant, Traits
-from bestarm_gym.orders import BadOrder
-from bestarm_gym.streams import stream
-from bestarm_gym.task import Task
-
-try:
-    import stable_baselines3  # noqa: F401
-except ModuleNotFoundError as error:
-    raise InputError(
-        f"Trained policies need Stable-Baselines3 and PyTorch, and {error.name} is missing. "
-        'Install them with: pip install ".[train]"'
-    ) from None
-
-import torch
-
 from bestarm_gym.harness.actors import NO_ACTION, Actor, build_network
+from bestarm_gym.harness.entrant import Entrant, Traits
 from bestarm_gym.harness.fitting import fitted
 from bestarm_gym.harness.lockstep import NOT_A_NUMBER, play_together
 from bestarm_gym.harness.saved_models import Model, from_file, from_model
+from bestarm_gym.orders import BadOrder
+from bestarm_gym.streams import stream
+from bestarm_gym.task import Task
 
 _BATCH_CELLS = 10_000  # arms over all the episodes of a batch; more would outgrow the CPU's cache
 

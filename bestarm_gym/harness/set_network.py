@@ -4,8 +4,6 @@ Saved policies hold these very parameters. A change to their names, shapes or me
 `FORMAT`, beside the old one.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,7 +13,7 @@ from bestarm_gym.envs.spaces import ARM_FEATURES, EPISODE_FEATURES
 FORMAT = 1
 
 _INPUTS = ARM_FEATURES + EPISODE_FEATURES
-_FIRST_STOP_CHANCE = 0.05
+_CONFIDENCE = 1  # its place among the features of the episode
 _LOGIT_GAIN = 4.0  # good rules are nearly deterministic, and small weights get there slowly
 
 
@@ -36,10 +34,9 @@ class SetNetwork(nn.Module):
         nn.init.zeros_(self.arm_score.weight)
         if stops:
             self.stop_layer = nn.Linear(EPISODE_FEATURES, width)
-            self.stop_score = nn.Linear(width, 1)
+            self.stop_score = nn.Linear(width, 1, bias=False)
+            self.stop_sharpness = nn.Parameter(torch.tensor(0.5))
             nn.init.zeros_(self.stop_score.weight)
-            odds = _FIRST_STOP_CHANCE / (1 - _FIRST_STOP_CHANCE)
-            nn.init.constant_(self.stop_score.bias, math.log(odds) / _LOGIT_GAIN)
 
     def forward(self, observations: Tensor) -> Tensor:
         """The log probability of each action, a row an observation."""
@@ -52,12 +49,21 @@ class SetNetwork(nn.Module):
         if not self.stops:
             return arms
         # Stopping is decided first, so its chance does not thin out as arms are added.
-        stop = _LOGIT_GAIN * self.stop_score(self.stop_layer(_of_episode(inputs)).relu()).T
+        stop = self._stop_logit(_of_episode(inputs))
         return torch.cat([arms + functional.logsigmoid(-stop), functional.logsigmoid(stop)])
 
     def value(self, inputs: Tensor) -> Tensor:
         pooled = _shared(self.critic_layer, inputs).mean(1).T
         return self.critic(torch.cat([pooled, _of_episode(inputs)], dim=1))
+
+    def _stop_logit(self, episode: Tensor) -> Tensor:
+        """The log odds of the leader, against a bar between −6 and 10 that the network sets.
+
+        A free logit sinks to "never" or "at once", and then explores no more. This one always
+        hesitates somewhere, which is where it learns.
+        """
+        bar = 2 + 8 * torch.tanh(self.stop_score(self.stop_layer(episode).relu()).T / 8)
+        return self.stop_sharpness.exp() * (episode[:, _CONFIDENCE].logit(1e-6) - bar)
 
 
 def by_arm(observations: Tensor) -> Tensor:

@@ -1,0 +1,126 @@
+"""`bestarm train`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bestarm_gym import checks
+from bestarm_gym.catalog import IDS
+from bestarm_gym.cli import arguments, output
+from bestarm_gym.formats import amount
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.evaluation import MAX_EPISODES, loss_report, score
+from bestarm_gym.harness.executors import Inline
+from bestarm_gym.harness.intervals import mean_interval
+from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.lookup import get_agent
+from bestarm_gym.harness.notation import agent_and_options
+from bestarm_gym.task import Task, make_task
+
+_COMPARISON_CELLS = 20_000_000  # arms times pulls, which a policy gets through in some seconds
+
+
+def train(
+    env: arguments.Env,
+    pairs: arguments.Pairs = None,
+    out: Annotated[str, typer.Option(metavar="FILE", help="The policy's file.")] = "policy.zip",
+    steps: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="Training steps. The default takes about a minute."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes the training, and the episodes after it.")] = 0,
+    clone: Annotated[
+        str | None,
+        typer.Option(metavar="NAME[,KEY=VALUE...]", help="Start by imitating this agent."),
+    ] = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(help="Episodes of the closing comparison: up to 10,000 by default, or 0."),
+    ] = None,
+) -> int:
+    """Train a policy with PPO, and compare it with hand-made agents.
+
+    With budget=N it learns to err least. With mode=sample it learns to pass the GLR test soonest.
+    With neither it learns when to stop as well, to lower error + pull_cost × pulls.
+    """
+    task = make_task(env, arguments.env_arguments(env, pairs))
+    if episodes is not None:
+        checks.whole_number("episodes", episodes, 0, MAX_EPISODES)
+
+    from bestarm_gym.learning import files, recipe, training  # loads torch
+
+    for note in task.notes:
+        output.note(note)
+    task, path = recipe.set_up(task), files.policy_path(out)
+    try:
+        with redirect_stdout(sys.stderr):
+            model = training.train_on(task, steps, seed, _teacher(clone), None)
+    except training.TrainingInterrupted as interruption:
+        output.note("Interrupted. The policy so far is kept.")
+        _save(interruption.model, task, path)
+        return 130
+    _save(model, task, path)
+    if episodes != 0:
+        _compare(path, task, seed, episodes or _affordable_episodes(model, task))
+    return 0
+
+
+def _teacher(spec: str | None) -> Any:
+    if spec is None:
+        return None
+    name, options = agent_and_options(spec)
+    return get_agent(name, **options)
+
+
+def _save(model: Any, task: Task, path: Path) -> None:
+    from bestarm_gym.learning import curve, files
+
+    if earlier := files.save_policy(model, path):
+        output.note(f"The earlier {path} is now {earlier}.")
+    curve.draw_curve(model.bestarm_training["curve"], task, files.curve_path(path))
+    output.note(
+        f"Saved {path} after {model.num_timesteps:,} steps, "
+        f"and its learning curve as {files.curve_path(path)}."
+    )
+
+
+def _affordable_episodes(model: Any, task: Task) -> int:
+    points = model.bestarm_training["curve"]
+    pulls = task.settings.budget or (points[-1]["mean_pulls"] if points else 10_000)
+    episodes = _COMPARISON_CELLS / max(pulls, 1) / task.family.n_arms
+    return int(min(max(round(episodes, -2), 100), 10_000))
+
+
+def _compare(path: Path, task: Task, seed: int, episodes: int) -> None:
+    from bestarm_gym.learning.baselines import baselines, losses
+    from bestarm_gym.learning.recipe import Goal, goal_of
+
+    goal, settings = goal_of(task), task.settings
+    entrants = [enter(path, task), *baselines(task, seed, min(episodes, 4000))]
+    results = [score(Job(entrant, seed), episodes, Inline()) for entrant in entrants]
+    aim, figure, scale = {
+        Goal.FIXED_BUDGET: (f"budget {settings.budget or 0:,}", "error (percentage points)", 100),
+        Goal.GLR_STOPPING: (f"GLR test at δ = {settings.delta:g}", "pulls", 1),
+        Goal.LEARNED_STOPPING: (goal.value, f"error + {settings.pull_cost:g} × pulls", 1),
+    }[goal]
+    print(f"{IDS[task.name]}, {task.family.n_arms:,} arms, {aim}")
+    print(f"{episodes:,} fresh episodes of seed {seed}, 95% intervals", end="\n\n")
+    output.print_results(results)
+
+    own, rows = losses(results[0], task), []
+    for result in results[1:]:
+        differences = scale * (own - losses(result, task))
+        low, high = mean_interval(differences)
+        verdict = "better" if high < 0 else "worse" if low > 0 else "no clear difference"
+        interval = f"({amount(low)} to {amount(high)})"
+        rows.append([result.agent, f"{amount(differences.mean())} {interval}", verdict])
+    print()
+    output.print_table(["against", f"difference in {figure}", "the policy is"], rows)
+    if goal is Goal.LEARNED_STOPPING and not settings.budget:
+        print("\nA policy that stops by itself has no δ guarantee. With mode=sample it has one.")
+    for result in results:
+        if result.cut_off:
+            output.note(loss_report(result, episodes))

@@ -1,0 +1,47 @@
+"""Writing a trained policy and its learning curve, without losing what was there."""
+
+import tempfile
+from itertools import count
+from pathlib import Path
+
+from stable_baselines3 import PPO
+
+from bestarm_gym.checks import InputError, shown
+
+
+def policy_path(out: str) -> Path:
+    """Where the policy will go. It is tried now, so that no training is spent in vain."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".zip" and not path.is_dir():
+        path = path.with_name(f"{path.name}.zip")
+    try:
+        if path.is_dir():
+            raise InputError(f"{shown(out)} is a folder. Give --out a file, such as policy.zip.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {shown(out)}: {error.strerror}. Change --out.") from None
+    return path
+
+
+def curve_path(policy: Path) -> Path:
+    return policy.with_suffix(".curve.png")
+
+
+def save_policy(model: PPO, path: Path) -> Path | None:
+    """The file appears whole or not at all. Returns the new name of an earlier one."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        written = Path(folder) / "policy.zip"
+        # The last observations would be nine tenths of the file, and loading drops them.
+        model.save(written, exclude=["_last_obs", "_last_episode_starts"])
+        earlier = _set_aside(path) if path.exists() else None
+        written.replace(path)
+    return earlier
+
+
+def _set_aside(path: Path) -> Path:
+    names = (path.with_suffix(f".{number}.zip") for number in count(1))
+    free = next(name for name in names if not name.exists())
+    if curve_path(path).exists():
+        curve_path(path).replace(curve_path(free))
+    return path.rename(free)

@@ -1,0 +1,121 @@
+"""How a problem is set up for training, and with what numbers."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from bestarm_gym import checks
+from bestarm_gym.checks import InputError
+from bestarm_gym.envs.vector import BestArmVectorEnv
+from bestarm_gym.instances import Gaussian
+from bestarm_gym.task import Task
+
+MAX_ARMS = 1000
+MAX_STEPS = 10**10
+
+_ROLLOUT = 16_384  # the steps between updates
+_EPISODES_A_COPY = 20  # at least, or long episodes would hardly ever be seen to end
+_PILOT_STEPS = 20_000
+
+
+class Goal(Enum):
+    FIXED_BUDGET = "fixed budget"
+    GLR_STOPPING = "GLR stopping"
+    LEARNED_STOPPING = "learned stopping"
+
+
+DEFAULT_STEPS = {
+    Goal.FIXED_BUDGET: 6_000_000,
+    Goal.GLR_STOPPING: 6_000_000,
+    Goal.LEARNED_STOPPING: 8_000_000,
+}
+"""For up to 10 arms. More arms get fewer steps, in about the same time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    task: Task
+    """With the rewards that PPO is given, which are not always those that the score counts."""
+    steps: int
+    copies: int
+    steps_a_rollout: int
+    batch_size: int
+    learning_rate: float = 5e-3
+    """At the start. It falls linearly."""
+    gae_lambda: float = 0.5
+    """Low, since one pull's effect on the end is tiny beside the noise of all the later ones."""
+    entropy_weight: float = 0.003
+
+
+def goal_of(task: Task) -> Goal:
+    if task.settings.mode == "stop":
+        return Goal.LEARNED_STOPPING
+    return Goal.FIXED_BUDGET if task.settings.budget else Goal.GLR_STOPPING
+
+
+def set_up(task: Task) -> Task:
+    """The problem as the policy will meet it. What the user gave is kept."""
+    settings, n_arms = task.settings, task.family.n_arms
+    limit = min(settings.budget or n_arms + 1, settings.max_pulls or n_arms + 1)
+    if settings.mode not in ("sample", "stop"):
+        raise InputError(
+            f"The set policy pulls or stops, so it cannot serve mode={settings.mode}. "
+            "Choose mode=sample or mode=stop."
+        )
+    if "observation" in task.arguments and settings.observation != "features":
+        raise InputError("The set policy reads observation=features. Leave observation out.")
+    if n_arms > MAX_ARMS:
+        raise InputError(
+            f"Training takes up to {MAX_ARMS:,} arms, not {n_arms:,}. "
+            "Train on fewer: the policy then runs on any number."
+        )
+    defaults = {
+        "mode": "sample" if settings.budget else "stop",
+        "observation": "features",
+        "offset": 1.0 if isinstance(task.family.noise, Gaussian) else 0.0,
+        "warm_start": limit > n_arms,
+    }
+    task = task.with_settings(**{key: defaults[key] for key in defaults - task.arguments.keys()})
+    if goal_of(task) is Goal.LEARNED_STOPPING and not (settings.pull_cost or settings.budget):
+        raise InputError("With pull_cost=0 a policy has no reason to stop. Give pulls a cost.")
+    return task
+
+
+def recipe_for(task: Task, steps: int | None) -> Recipe:
+    """`task` comes from `set_up`."""
+    goal, n_arms = goal_of(task), task.family.n_arms
+    if steps is None:
+        steps = DEFAULT_STEPS[goal] * 20 // (max(n_arms, 10) + 10)
+    steps = checks.whole_number("steps", steps, 1, MAX_STEPS)
+
+    # Returns should be of the order of 1, whatever the problem's size.
+    if goal is Goal.FIXED_BUDGET:
+        length, pull_cost = float(task.settings.budget or 0), 0.0
+    elif goal is Goal.GLR_STOPPING:
+        length = _pulls_of_round_robin(task)
+        pull_cost = 4 / length
+    else:
+        pull_cost = task.settings.pull_cost
+        length = min(0.1 / pull_cost if pull_cost else np.inf, task.settings.budget or np.inf)
+    shaping = task.settings.shaping if "shaping" in task.arguments else 1.0
+
+    most = min(steps / _EPISODES_A_COPY / length, 100_000 / n_arms)
+    copies = 2 ** int(np.log2(np.clip(most, 32, 1024)))
+    rollout = int(np.clip(steps // 16, 2 * copies, _ROLLOUT)) // copies * copies
+    batches = max(d for d in range(1, 17) if rollout % d == 0 and rollout // d >= 32)
+    task = task.with_settings(pull_cost=pull_cost, shaping=shaping)
+    return Recipe(task, steps, copies, rollout // copies, rollout // batches)
+
+
+def _pulls_of_round_robin(task: Task) -> float:
+    """The median, from a short trial."""
+    envs = BestArmVectorEnv(task.with_settings(observation="stats", shaping=0.0), 33)
+    envs.reset(seed=0)
+    ended = np.zeros(envs.num_envs, bool)
+    for step in range(1, _PILOT_STEPS):
+        _, _, terminated, truncated, _ = envs.step(np.full(len(ended), step % task.family.n_arms))
+        ended |= terminated | truncated
+        if ended.mean() > 0.5:
+            return step
+    return _PILOT_STEPS
