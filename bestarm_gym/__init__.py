@@ -1,16 +1,24 @@
-"""Best-arm identification: Gymnasium environments, and a harness that scores any agent."""
+"""Best-arm identification: Gymnasium environments, and a harness that scores any agent.
 
-from bestarm_gym.bandit import Episode
+Importing the package registers the environments. The harness is loaded when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from bestarm_gym.checks import InputError
 from bestarm_gym.declaration import agent
 from bestarm_gym.envs.registration import register_all as _register_all
-from bestarm_gym.envs.table import table_env
-from bestarm_gym.harness.evaluation import evaluate
-from bestarm_gym.harness.lookup import get_agent
-from bestarm_gym.harness.playing import play
-from bestarm_gym.harness.policy import Policy
-from bestarm_gym.harness.result import Result
 from bestarm_gym.protocol import Problem, Pull, Sample
+
+if TYPE_CHECKING:
+    from bestarm_gym.bandit import Episode
+    from bestarm_gym.envs.table import table_env
+    from bestarm_gym.harness.evaluation import evaluate
+    from bestarm_gym.harness.lookup import get_agent
+    from bestarm_gym.harness.playing import play
+    from bestarm_gym.harness.policy import Policy
+    from bestarm_gym.harness.result import Result
 
 __version__ = "0.1.0"
 
@@ -28,5 +36,26 @@ __all__ = [
     "play",
     "table_env",
 ]
+
+_HOMES = {
+    "Episode": "bandit",
+    "Policy": "harness.policy",
+    "Result": "harness.result",
+    "evaluate": "harness.evaluation",
+    "get_agent": "harness.lookup",
+    "play": "harness.playing",
+    "table_env": "envs.table",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]
+
 
 _register_all()

@@ -15,7 +15,7 @@ from bestarm_gym import orders
 from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.checks import MAX_PULLS
 from bestarm_gym.protocol import Sample
-from bestarm_gym.streams import stream
+from bestarm_gym.streams import Singles, stream
 from bestarm_gym.task import Task
 
 FINISHED, UNFINISHED, FAILED = "finished", "unfinished", "failed"
@@ -63,6 +63,7 @@ class Bandit:
         self.task, self.seed, self.episode = task, seed, episode
         self.instance = task.instance(seed, episode)
         self.rng = stream(seed, episode, "noise")
+        self._singles = Singles(self.rng)
         self.pulls = 0
         self.rounds = 0
         self.status: str | None = None
@@ -84,6 +85,11 @@ class Bandit:
         self._steps = 0.0
         self._pulling_counts = not (self._auto and self._budget)
 
+    @property
+    def nearest_limit(self) -> float:
+        """Fewer single pulls than this reach neither the budget nor a cap."""
+        return min(self._budget or MAX_PULLS, self._max_pulls, self._max_steps)
+
     def pull_one(self, arm: int) -> float:
         """One reward of an arm that the caller has checked."""
         if self.pulls == self._budget:
@@ -93,7 +99,7 @@ class Bandit:
         self._steps += self._pulling_counts
         instance = self.instance
         return instance.noise.draw_one(
-            self.rng, instance.means.item(arm), instance.origin.item(arm)
+            self._singles, instance.means.item(arm), instance.origin.item(arm)
         )
 
     def pull(self, arms: ArrayLike, times: ArrayLike) -> Sample:

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 from numpy.typing import DTypeLike, NDArray
 
+_BLOCK = 64
+
 
 def stream(seed: int, episode: int, purpose: str) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(_Name(f"{seed}/{episode}/{purpose}")))  # type: ignore[arg-type]
@@ -20,6 +22,27 @@ def stream(seed: int, episode: int, purpose: str) -> np.random.Generator:
 def derived_seed(seed: int, episode: int, purpose: str) -> int:
     """A 32-bit seed, for generators that take nothing else."""
     return int(_Name(f"{seed}/{episode}/{purpose}").generate_state(1)[0])
+
+
+class Singles:
+    """A stream's numbers one at a time. It fetches them in blocks, which is several times faster
+    and gives the same numbers, so compiled code may draw from the stream directly.
+    """
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._normals: list[float] = []
+        self._uniforms: list[float] = []
+
+    def standard_normal(self) -> float:
+        if not self._normals:
+            self._normals = self._rng.standard_normal(_BLOCK)[::-1].tolist()
+        return self._normals.pop()
+
+    def random(self) -> float:
+        if not self._uniforms:
+            self._uniforms = self._rng.random(_BLOCK)[::-1].tolist()
+        return self._uniforms.pop()
 
 
 class _Name(ISpawnableSeedSequence):

@@ -78,6 +78,7 @@ class BestArmEnv(gym.Env[Any, Any]):
         self.observation_space = spaces.observation_space(self.task)
         self._n_arms = self.task.family.n_arms
         self._settings = self.task.settings
+        self._pull_cost, self._shaped = self._settings.pull_cost, self._settings.shaping > 0
         self._batched = self._settings.mode == "batch"
         self._names_the_arm = self._settings.mode in ("sample", "stop")
         self._n_actions = int(getattr(self.action_space, "n", 0))
@@ -110,7 +111,8 @@ class BestArmEnv(gym.Env[Any, Any]):
             seed = int(self.np_random.integers(2**62))
         else:
             seed, episode = self._bandit.seed, self._bandit.episode + 1
-        episode = checks.whole_number("episode", (options or {}).get("episode", episode), 0)
+        if options and "episode" in options:
+            episode = checks.whole_number("episode", options["episode"], 0)
 
         self._bandit = bandit = Bandit(self.task, seed, episode)
         self.tally = Tally(self._n_arms)
@@ -118,13 +120,13 @@ class BestArmEnv(gym.Env[Any, Any]):
         """What the last step drew: a reward, or in batch mode a sample of the arms pulled."""
         self._stats = np.zeros(2 * self._n_arms, np.float32)
         self._last_arm: int | None = None
+        self._nearest_limit = bandit.nearest_limit
         self._paid = 0
         self._lent = 0.0
         tested = self._settings.mode == "sample" and self._settings.budget is None
-        self._test = GlrTest(self.task.problem, self._settings.threshold) if tested else None
+        self._test = GlrTest(self.task, self.tally) if tested else None
         if self._settings.warm_start:
-            for arm in range(self._n_arms):
-                self._see(arm, bandit.pull_one(arm))
+            self._pull_every_arm(bandit)
         return self._observe(), {"pulls": bandit.pulls, "is_success": False, "failed": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -136,20 +138,27 @@ class BestArmEnv(gym.Env[Any, Any]):
                 self._step_batch(bandit, action)
             else:
                 self._step_once(bandit, action)
-            if not bandit.status:
-                bandit.check_caps()
         except EpisodeOver:
             pass
         pulls, status = bandit.pulls, bandit.status
-        reward = bandit.correct - self._settings.pull_cost * (pulls - self._paid)
+        reward = self._pull_cost * (self._paid - pulls)
         self._paid = pulls
-        if self._settings.shaping:
+        if self._shaped:
             lent = 0.0 if status else self._guidance.loan(self.tally, pulls)
             reward += lent - self._lent
             self._lent = lent
-        truncated = status == UNFINISHED
+        observation = self._stats.copy() if self._plain else self._observe()
+        if status is None:
+            info = {"pulls": pulls, "is_success": False, "failed": False}
+            return observation, reward, False, False, info
         info = {"pulls": pulls, "is_success": bandit.correct, "failed": status == FAILED}
-        return self._observe(), reward, status is not None and not truncated, truncated, info
+        return (
+            observation,
+            reward + bandit.correct,
+            status != UNFINISHED,
+            status == UNFINISHED,
+            info,
+        )
 
     def action_masks(self) -> Bools:
         """The actions that do not fail the episode; in batch mode, the choices of `answer`."""
@@ -174,12 +183,16 @@ class BestArmEnv(gym.Env[Any, Any]):
         except TypeError:
             index = -1
         if 0 <= index < self._n_arms:
-            self._see(index, bandit.pull_one(index))
-            if self._names_the_arm and (
-                bandit.pulls == self._settings.budget
-                or (self._test is not None and self._test.passes(self.tally, bandit.pulls))
-            ):
+            self._last_arm, self.latest = index, (reward := bandit.pull_one(index))
+            mean, count = self.tally.add_one(index, reward)
+            self._stats[index], self._stats[self._n_arms + index] = mean, count
+            if self._test is not None and self._test.passes(index, mean, bandit.pulls):
                 self._answer_with_leader(bandit)
+            elif bandit.pulls >= self._nearest_limit:
+                if self._names_the_arm and bandit.pulls == self._settings.budget:
+                    self._answer_with_leader(bandit)
+                else:
+                    bandit.check_caps()
         elif not 0 <= index < self._n_actions:
             raise InputError(
                 f"The action must be an integer from 0 to {self._n_actions - 1:,} in "
@@ -201,10 +214,13 @@ class BestArmEnv(gym.Env[Any, Any]):
             self.tally.add_batch(arms, times[arms], self.latest.means)
         if answer < self._n_arms:
             bandit.answer(answer)
+        else:
+            bandit.check_caps()
 
-    def _see(self, arm: int, reward: float) -> None:
-        self._last_arm, self.latest = arm, reward
-        self._stats[arm], self._stats[self._n_arms + arm] = self.tally.add_one(arm, reward)
+    def _pull_every_arm(self, bandit: Bandit) -> None:
+        for arm in range(self._n_arms):
+            self._last_arm, self.latest = arm, (reward := bandit.pull_one(arm))
+            self._stats[arm :: self._n_arms] = self.tally.add_one(arm, reward)
 
     def _answer_with_leader(self, bandit: Bandit) -> None:
         tally = self.tally

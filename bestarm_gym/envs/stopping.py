@@ -1,53 +1,58 @@
 """The stopping test of the "sample" mode."""
 
+import math
+
 import numpy as np
 
 from bestarm_gym.envs.tally import Tally
-from bestarm_gym.protocol import Problem
+from bestarm_gym.task import Task
 from bestarm_gym.theory import glr
 
 
 class GlrTest:
-    """Follows one episode. A rival that held the test up last time usually does again, so that
-    one is tried first, and most pulls cost one comparison whatever the number of arms.
+    """Follows one episode. It remembers the leader and a rival that it could not rule out, so
+    most pulls cost one comparison, whatever the number of arms.
     """
 
-    def __init__(self, problem: Problem, threshold: str) -> None:
-        self._problem = problem
-        self._form, self._constant = glr.threshold_terms(threshold, problem)
+    def __init__(self, task: Task, tally: Tally) -> None:
+        self._problem, self._tally = task.problem, tally
+        self._form, self._constant = glr.threshold_terms(task.settings.threshold, task.problem)
         self._threshold = 0.0
-        self._rival = 0
         self._unpulled = 0
+        self._leader = self._rival = -1
+        self._leading_mean = -math.inf
 
-    def passes(self, tally: Tally, pulls: int) -> bool:
-        n_arms = self._problem.n_arms
-        while self._unpulled < n_arms:
+    def passes(self, arm: int, mean: float, pulls: int) -> bool:
+        """Whether to stop, now that a pull has brought this arm to this mean."""
+        if mean < self._leading_mean and arm != self._leader and arm != self._rival:
+            return False
+        tally = self._tally
+        while self._unpulled < self._problem.n_arms:
             if not tally.counts.item(self._unpulled):
                 return False
             self._unpulled += 1
 
-        leader, rival = int(tally.means.argmax()), self._rival
-        if rival != leader and self._evidence(tally, leader, rival) <= self._threshold:
+        self._leader = int(tally.means.argmax())
+        self._leading_mean = tally.means.item(self._leader)
+        if self._rival not in (-1, self._leader) and self._evidence(self._rival) <= self._threshold:
             return False
         self._threshold = glr.threshold_at(self._form, self._constant, pulls)
-        for rival in self._rivals(tally, leader):
-            if self._evidence(tally, leader, rival) <= self._threshold:
+        for rival in self._rivals():
+            if self._evidence(rival) <= self._threshold:
                 self._rival = rival
                 return False
         return True
 
-    def _rivals(self, tally: Tally, leader: int) -> list[int]:
+    def _rivals(self) -> list[int]:
         """The other arms, the likeliest to hold the test up first."""
-        leads = tally.means[leader] - tally.means + self._problem.epsilon
-        order = np.argsort(leads**2 / (1 / tally.counts[leader] + 1 / tally.counts))
-        return order[order != leader].tolist()
+        means, counts = self._tally.means, self._tally.counts
+        leads = self._leading_mean - means + self._problem.epsilon
+        order = np.argsort(leads**2 / (1 / counts[self._leader] + 1 / counts))
+        return order[order != self._leader].tolist()
 
-    def _evidence(self, tally: Tally, leader: int, rival: int) -> float:
-        mean, count, problem = tally.means.item, tally.counts.item, self._problem
+    def _evidence(self, rival: int) -> float:
+        mean, count, problem = self._tally.means.item, self._tally.counts.item, self._problem
+        pair = self._leading_mean, count(self._leader), mean(rival), count(rival)
         if problem.noise == "bernoulli":
-            return glr.bernoulli_evidence(
-                mean(leader), count(leader), mean(rival), count(rival), problem.epsilon
-            )
-        return glr.gaussian_evidence(
-            mean(leader), count(leader), mean(rival), count(rival), problem.epsilon, problem.sigma
-        )
+            return glr.bernoulli_evidence(*pair, problem.epsilon)
+        return glr.gaussian_evidence(*pair, problem.epsilon, problem.sigma)

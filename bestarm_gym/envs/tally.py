@@ -40,5 +40,5 @@ def empirical_best(means: Floats, counts: Ints, seed: int, episode: int) -> int:
 
 
 def _leaders(means: Floats, counts: Ints) -> Ints:
-    means = np.where(counts > 0, means, -np.inf)
-    return np.flatnonzero(means == means.max())
+    means = np.where(counts, means, -np.inf)
+    return (means == means[means.argmax()]).nonzero()[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.instances.noise import Batch, NewStream, draw_counts
+from bestarm_gym.streams import Singles
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Empirical:
         squares = self.counts * (self.values - np.repeat(means, np.diff(self.starts))) ** 2
         return np.sqrt(np.add.reduceat(squares, self.starts[:-1]) / np.diff(self.first_tickets))
 
-    def draw_one(self, rng: np.random.Generator, mean: float, origin: int) -> float:
+    def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         first, end = self.first_tickets.item(origin), self.first_tickets.item(origin + 1)
         ticket = first + int(rng.random() * (end - first))
         return self.values.item(self.ticket_ends.searchsorted(ticket, "right"))

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.streams import Singles
 
 NewStream = Callable[[], np.random.Generator]
 Batch = tuple[Floats, Callable[[], Floats]]
@@ -36,7 +37,7 @@ class Noise(Protocol):
     def deviations(self, means: Floats) -> Floats:
         """Each arm's standard deviation, given all the means before shuffling."""
 
-    def draw_one(self, rng: np.random.Generator, mean: float, origin: int) -> float:
+    def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         """One reward."""
 
     def draw_batch(
@@ -60,8 +61,9 @@ class Gaussian:
     def deviations(self, means: Floats) -> Floats:
         return np.broadcast_to(self.sigmas, means.shape)
 
-    def draw_one(self, rng: np.random.Generator, mean: float, origin: int) -> float:
-        sigma = self.sigmas.item(origin) if isinstance(self.sigmas, np.ndarray) else self.sigmas
+    def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
+        sigmas = self.sigmas
+        sigma = sigmas if isinstance(sigmas, float) else sigmas.item(origin)
         return mean + sigma * rng.standard_normal()
 
     def draw_batch(
@@ -83,7 +85,7 @@ class Bernoulli:
     def deviations(self, means: Floats) -> Floats:
         return np.sqrt(means * (1 - means))
 
-    def draw_one(self, rng: np.random.Generator, mean: float, origin: int) -> float:
+    def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         return 1.0 if rng.random() < mean else 0.0
 
     def draw_batch(

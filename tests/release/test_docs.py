@@ -1,0 +1,76 @@
+"""The code in the docs and the examples runs, and the links lead somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from bestarm_gym import catalog
+from bestarm_gym.cli.app import app
+from bestarm_gym.cli.arguments import env_arguments
+from bestarm_gym.task import split_arguments
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def name(path):
+    return path.name
+
+
+def run(script, folder):
+    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "gave no answer" not in done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name)
+def test_python_blocks_run(page, tmp_path):
+    (script := tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
+    run(script, tmp_path)
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=name)
+def test_examples_run(example, tmp_path):
+    assert run(example, tmp_path).strip()
+
+
+def commands():
+    for page in PAGES:
+        for block in blocks(page, "(?:sh|bash|console|shell)"):
+            for line in block.replace("\\\n", " ").splitlines():
+                if (line := line.removeprefix("$ ")).startswith("bestarm "):
+                    yield line
+
+
+@pytest.mark.parametrize("line", sorted(set(commands())))
+def test_commands_use_real_flags_and_arguments(line):
+    _, command, *words = shlex.split(line.partition(" > ")[0], comments=True)
+    given = typer.main.get_command(app).commands[command].make_context(command, words).params
+    if env := given.get("env"):
+        split_arguments(catalog.short_name(env), env_arguments(env, given["pairs"]))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
