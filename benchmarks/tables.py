@@ -36,7 +36,7 @@ LOGS = {  # arms, and the decimals that rewards are rounded to
 }
 
 
-def seconds(work: Callable[[], object], repeats: int = 2) -> float:
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
         start = time.process_time()

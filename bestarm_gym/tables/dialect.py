@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -77,14 +77,19 @@ def _find_separator(data: bytes, request: Request) -> str:
 
 
 def _score(rows: Rows, separator: str) -> tuple[int, int]:
-    """The rows in which the separator sets numbers free, and the rows that it cuts at all."""
-    cut = [row for row in rows if len(row) > 1]
-    if separator != " ":
-        return sum(any(map(is_number, row)) for row in cut), len(cut)
+    """How many rows have numbers that the separator sets free, then whether it cuts a header."""
+    rows = [row for row in rows if row]
+    freed = [i for i, row in enumerate(rows) if len(row) > 1 and _frees_numbers(row, separator)]
+    if not freed:
+        return 0, sum(len(row) > 1 for row in rows)
+    return len(freed), freed[0] > 0 and len(rows[freed[0] - 1]) > 1
+
+
+def _frees_numbers(row: Sequence[str], separator: str) -> bool:
     # Labels have blanks of their own, so these must free every number and follow no other sign.
-    clean = [row for row in cut if not row[0].endswith((",", ";", "|"))]
-    freed = (any(map(is_number, row)) and not any(map(is_word, row[1:])) for row in clean)
-    return sum(freed), len(clean)
+    if separator == " " and (row[0].endswith((",", ";", "|")) or any(map(is_word, row[1:]))):
+        return False
+    return any(map(is_number, row))
 
 
 def _tidy(data: bytes, separator: str) -> bytes:

@@ -75,7 +75,7 @@ def _row_of_words(rows: Rows) -> int | None:
     width = statistics.median_low([extent(rows[i]) for i in used] or [0])
     for at, below in pairwise(used):
         # R gives its column of row names no field in the header.
-        spans = extent(rows[at]) >= width or (below == at + 1 and len(rows[at]) == width - 1)
+        spans = extent(rows[at]) >= width or len(rows[at]) + 1 == len(rows[at + 1]) == width
         if spans and _is_words(rows[at]) and _has_number(rows[below]):
             # Of two like rows of words, the lower may be units: better refused than taken as names.
             while at and _is_words(rows[at - 1]) and _filled(rows[at - 1]) == _filled(rows[at]):

@@ -1,33 +1,75 @@
 """Reduce observations to each arm's distinct rewards, their counts, and an exact mean."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-import scipy.sparse
+from numpy.typing import NDArray
 
-from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.arrays import Bools, Floats, Ints
 from bestarm_gym.instances import Empirical
 from bestarm_gym.tables.labels import Codes
 
+_BLOCK = 1 << 15  # rewards that fit in the cache
 _EXACT = 2.0**53  # floats hold every integer up to here
 
 
 def tally(arms: Codes, rewards: Floats, n_arms: int) -> Empirical:
     """`arms` has a number for each reward, and every arm has a reward."""
+    return _tally_decimals(arms, rewards, n_arms) or _tally_floats(arms, rewards, n_arms)
+
+
+def _tally_decimals(arms: Codes, rewards: Floats, n_arms: int) -> Empirical | None:
+    """Most rewards have few decimals. Each then packs with its arm into a small integer."""
+    scale = next(_scales(rewards), None)
+    if scale is None:
+        return None
+    low, high = (round(end * scale) for end in (rewards.min(), rewards.max()))
+    span = high - low + 1
+    if span * n_arms >= _EXACT:
+        return None
+    keys = np.empty(len(rewards), dtype=np.int32 if span * n_arms < 2**31 else np.int64)
+    for start in range(0, len(keys), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        whole = _scaled(rewards[block], scale)
+        if whole is None:
+            return None
+        keys[block] = whole - low + arms[block] * float(span)
+    keys.sort()
+    firsts = np.flatnonzero(_changes(keys))
+    keys = keys[firsts[:-1]]
+    starts = keys.searchsorted(np.arange(n_arms + 1, dtype=keys.dtype) * span)
+    values = (keys % span).astype(np.float64)
+    values += low
+    values /= scale
+    return Empirical(values, np.diff(firsts), starts)
+
+
+def _tally_floats(arms: Codes, rewards: Floats, n_arms: int) -> Empirical:
+    from scipy.sparse import csr_array
+
     # Transposing a sparse row is a counting sort: several times quicker than an argsort.
     ends = np.array([0, len(arms)], dtype=arms.dtype)
-    by_arm = scipy.sparse.csr_array((rewards, arms, ends), shape=(1, n_arms)).tocsc()
+    by_arm = csr_array((rewards, arms, ends), shape=(1, n_arms)).tocsc()
     rewards, bounds = by_arm.data, by_arm.indptr.astype(np.int64)
+    del by_arm
     for start, end in pairwise(bounds.tolist()):
         rewards[start:end].sort()
-    is_new = np.ones(len(rewards) + 1, dtype=bool)
-    np.not_equal(rewards[1:], rewards[:-1], out=is_new[1:-1])
+    is_new = _changes(rewards)
     is_new[bounds] = True
     if is_new.all():
         return Empirical(rewards, np.ones(len(rewards), dtype=np.int64), bounds)
     firsts = np.flatnonzero(is_new)
     return Empirical(rewards[firsts[:-1]], np.diff(firsts), firsts.searchsorted(bounds))
+
+
+def _changes(values: NDArray[Any]) -> Bools:
+    """Where each run of equal values begins, and where the last one ends."""
+    changes = np.ones(len(values) + 1, dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes
 
 
 def tally_counts(rewards: Floats, counts: Ints) -> Empirical:
@@ -47,20 +89,25 @@ def exact_means(noise: Empirical) -> Floats:
     """Means in which arms that tie on paper tie exactly: 0.1 and 0.2 with 0.15 and 0.15."""
     sizes, starts = observations(noise), noise.starts[:-1]
     largest = np.maximum(np.abs(noise.values[starts]), np.abs(noise.values[noise.starts[1:] - 1]))
-    for scale in (10.0**digits for digits in range(16)):
+    for scale in _scales(noise.values):
         if scale * max(1.0, largest.max()) * sizes.max() >= _EXACT:
             break
-        if _scaled(noise.values[:1000], scale) is not None:
-            whole = _scaled(noise.values, scale)
-            if whole is not None:
-                whole *= noise.counts
-                return np.add.reduceat(whole, starts) / (sizes * scale)
+        if (whole := _scaled(noise.values, scale)) is not None:
+            whole *= noise.counts
+            return np.add.reduceat(whole, starts) / (sizes * scale)
     means = np.add.reduceat(noise.values * noise.counts, starts) / sizes
     for arm in _nearly_tied(means, rounding=1e-14 * largest):
         span = slice(noise.starts[arm], noise.starts[arm + 1])
         pairs = zip(noise.values[span].tolist(), noise.counts[span].tolist(), strict=True)
         means[arm] = sum(Fraction(repr(value)) * count for value, count in pairs) / int(sizes[arm])
     return means
+
+
+def _scales(values: Floats) -> Iterator[float]:
+    """The powers of ten that make a sample of the values whole, the least first."""
+    sample = values[:: len(values) // 1000 + 1].copy()
+    powers = (10.0**digits for digits in range(16))
+    return (scale for scale in powers if _scaled(sample, scale) is not None)
 
 
 def _scaled(values: Floats, scale: float) -> Floats | None:

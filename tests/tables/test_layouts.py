@@ -46,6 +46,12 @@ def test_a_log_of_many_blocks_agrees_with_plain_python(read, last):
     assert list(zip(table.labels, distributions(table), strict=True)) == list(expected.items())
 
 
+@pytest.mark.parametrize("rare", [0.5, 0.123, 1 / 3, -4e9, 2.0**60, 1e-20])
+def test_one_reward_unlike_the_others_is_kept_exactly(rare):
+    frame = pd.DataFrame({"arm": ["a", "b"] * 2000, "reward": [2, rare, *[2.0, -7.0] * 1999]})
+    assert distributions(read_frame(frame, **LOG)) == [{2: 2000}, {-7: 1999, rare: 1}]
+
+
 def test_several_columns_make_one_arm(read, means):
     text = 'a,"b, c",r\nx,y,1\nx,,2\nx,y,5\nx / y,z,6\nx,y / z,7\n'
     expected = {"x / y": 3, "x /": 2, "('x / y', 'z')": 6, "('x', 'y / z')": 7}
@@ -134,6 +140,7 @@ def test_arms_that_tie_on_paper_tie_exactly(read, other):
         ("q1\tq2\tq3\nA\t1\t3\tNA\nB\t4\t5\t6\n", ROWS),
         ("   A  B\n0  1  4\n1  3  5\n2 NaN 6\n", COLUMNS),
         ("A B\n1,0 4,0\n3,0 5,0\nNA 6,0\n", COLUMNS),
+        ("Made today\nby me\nA\tB\n1\t4\n3\t5\nNA\t6\n", COLUMNS),
         ("A,B\n1,4\n3,5\n,6\n", COLUMNS),
         (",A,B\n0,1,4\n1,3,5\n2,,6\n", COLUMNS),
         ("Unnamed: 0,A,B\n0,1,4\n1,3,5\n2,,6\n", COLUMNS),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bestarm_gym import evaluate
 from bestarm_gym.tables import ColumnsNeeded, read_table
 
 LIGANDS = {"arm": "ligand_name", "reward": "yield"}
@@ -49,3 +50,11 @@ def test_first_suggestion(shared_data, name, suggestion):
     with pytest.raises(ColumnsNeeded) as asked:
         read_table(shared_data / f"{name}.csv")
     assert str(asked.value).splitlines()[1].startswith(f"Try: {suggestion}")
+
+
+@pytest.mark.parametrize("agent", ["prism", "conservative-prism", "median-elimination", "uniform"])
+def test_the_papers_agents_find_the_best_ligand(shared_data, agent):
+    arguments = {"path": shared_data / "aryl-scope-ligand.csv", **LIGANDS}
+    answers = evaluate(agent, "table", env_kwargs=arguments, episodes=3, jobs=1).to_frame().answer
+    labels = read_table(**arguments).labels
+    assert {labels[answer] for answer in answers} == {"Cy-BippyPhos"}
