@@ -153,18 +153,18 @@ def _read_rule(given: Any, job: str, memory: Callable[[int], int]) -> Rule:
             raise InputError(f"A stopping rule was given as {job}=. Give it as stop=.")
         return given
     function = getattr(given, "py_func", given)  # it may be decorated with @njit
-    if not inspect.isfunction(function) or inspect.isgeneratorfunction(function):
+    if not inspect.isfunction(function):
         raise InputError(
             f"{job} must be a function of the state, or a pull-by-pull agent, "
             f"not {checks.shown(getattr(given, '__name__', given))}."
         )
-    if compiling.is_ours(function):
-        return Rule(function)
     if len(inspect.signature(function).parameters) != 1:
         raise InputError(
             f"The rule {function.__name__} must take one argument, the state. "
-            "Pass it numbers with options={...}, and read them from state.options."
+            "It can read numbers from state.options, and call other functions."
         )
+    if compiling.is_ours(function):
+        return Rule(function)
     return Rule(function, memory=memory, weight=scanning)
 
 

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 import numba
 from numba import types
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from bestarm_gym.checks import InputError
@@ -23,7 +22,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 DISABLED = bool(numba.config.DISABLE_JIT)
 
 _OURS = {"error_model": "numpy"}
-_OUR_PACKAGES = ("bestarm_gym.", "bestarm_agents.")
+OUR_PACKAGES = ("bestarm_gym.", "bestarm_agents.")
 _TYPES = {int: (types.Integer, types.int64), bool: (types.Boolean, types.boolean)}
 
 _users_rules: dict[Hashable, Any] = {}
@@ -47,7 +46,7 @@ def shared(function: _Function) -> _Function:
 
 
 def is_ours(function: Callable[..., Any]) -> bool:
-    return str(getattr(function, "__module__", "")).startswith(_OUR_PACKAGES)
+    return str(getattr(function, "__module__", "")).startswith(OUR_PACKAGES)
 
 
 @cache
@@ -93,7 +92,7 @@ def _compile_users(rule: Callable[..., Any], state: Any, returns: type) -> Any:
         dispatcher = numba.njit(boundscheck=True, error_model="numpy")(rule)
         try:
             dispatcher.compile(signature)
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except Exception as error:  # numba raises many kinds
             raise InputError(
                 f"The rule {rule.__name__} does not compile{_cause(rule, error)}\n"
                 "Keep to what numba supports, or run it slowly with the option compiled=False."
@@ -115,6 +114,7 @@ def _cause(rule: Callable[..., Any], error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
     reasons = [line for line in lines if line and not line.startswith(("Failed in", "Internal"))]
+    reasons.append(type(error).__name__)
     reason = re.sub(r"Function\(<(?:built-in )?function (\w+).*?>\)", r"\1", reasons[0])
     if reason.endswith("signature:"):
         reason = f"numba has no {reasons[1].removeprefix('>>> ')}"

@@ -5,7 +5,7 @@ import numpy as np
 from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.sequential.compiling import inlined
 from bestarm_gym.sequential.native import Callback, ask_for_arm, ask_whether, handle_signals
-from bestarm_gym.sequential.records import Record
+from bestarm_gym.sequential.records import ReadOnlyFloats, ReadOnlyInts, Record
 from bestarm_gym.sequential.standings import follow_leader
 from bestarm_gym.sequential.state import RECENT, State
 
@@ -37,14 +37,14 @@ class Rewards(Record):
     rng: np.random.Generator
     means: Floats
     origin: Ints
-    sigmas: Floats
+    sigmas: ReadOnlyFloats
     """One for all arms, or one an arm before shuffling."""
 
     # As in `Empirical`.
-    values: Floats
-    starts: Ints
-    ticket_ends: Ints
-    first_tickets: Ints
+    values: ReadOnlyFloats
+    starts: ReadOnlyInts
+    ticket_ends: ReadOnlyInts
+    first_tickets: ReadOnlyInts
 
 
 def reset(run: Run) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
@@ -26,7 +27,7 @@ from numba.extending import (
 )
 
 from bestarm_gym.arrays import Floats, Ints
-from bestarm_gym.sequential.compiling import source_digest
+from bestarm_gym.sequential.compiling import OUR_PACKAGES, source_digest
 
 ReadOnlyFloats = Annotated[Floats, "read-only"]
 ReadOnlyInts = Annotated[Ints, "read-only"]
@@ -156,6 +157,8 @@ def _read(context: Any, builder: Any, record: RecordType, pointer: Any, name: st
 @lower_setattr_generic(RecordType)
 def _write(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
     (record, given), (pointer, value) = signature.args, arguments
+    if not context.fndesc.modname.startswith(OUR_PACKAGES):
+        raise TypingError(f"state.{name} is read-only; keep your own figures in state.memory[...]")
     word, kind = record.fields[name]
     value = context.cast(builder, value, given, kind)
     if isinstance(kind, types.Array):

@@ -127,12 +127,14 @@ def _start(run: loop.Run, rng: np.random.Generator, reset: Callable[[loop.Run], 
 
 def _reward(sample: Sample, problem: Problem) -> float:
     """A real experiment hands these in, and the proofs hold only for the noise that it stated."""
-    low, high = (0, 1) if problem.noise == "bernoulli" else problem.bounds or (-1e300, 1e300)
-    if len(sample.means) != 1 or not low <= sample.means.item() <= high:
-        raise checks.InputError(
-            f"One pull brings one reward in [{low:g}, {high:g}], not {checks.shown(sample.means)}."
-        )
-    return sample.means.item()
+    reward = sample.means.item() if sample.means.size == 1 else math.nan
+    low, high = problem.bounds or (-1e100, 1e100)
+    bernoulli = problem.noise == "bernoulli"
+    if reward in (0, 1) if bernoulli else low <= reward <= high:
+        return reward
+    allowed = "0 or 1" if bernoulli else f"from {low:g} to {high:g}"
+    given = checks.shown(sample.means.tolist())
+    raise checks.InputError(f"One pull brings one reward, {allowed}, not {given}.")
 
 
 def _new_run(plan: Plan) -> loop.Run:
@@ -190,11 +192,7 @@ def _new_rewards(task: Task) -> loop.Rewards:
     if isinstance(noise, Gaussian):
         rewards.noise, rewards.sigmas = loop.GAUSSIAN, np.array(noise.sigmas, ndmin=1)
     elif isinstance(noise, Empirical):
-        rewards.noise, rewards.values, rewards.starts = (
-            loop.TABLE,
-            np.array(noise.values),
-            np.array(noise.starts),
-        )
+        rewards.noise, rewards.values, rewards.starts = loop.TABLE, noise.values, noise.starts
         rewards.ticket_ends, rewards.first_tickets = noise.ticket_ends, noise.first_tickets
     else:
         rewards.noise = loop.BERNOULLI

@@ -1,0 +1,229 @@
+import inspect
+import pickle
+
+import cloudpickle
+import numba
+import numpy as np
+import pytest
+
+from bestarm_agents import lil_ucb, lucb, prism, round_robin, top_two
+from bestarm_gym import InputError, Problem, Sample, evaluate
+from bestarm_gym.sequential import (
+    challenger,
+    empirical_best,
+    evidence,
+    glr,
+    least_pulled,
+    pull_by_pull,
+)
+
+ARMS = {"means": [0.9, 0.5, 0.3]}
+LIMIT = 10
+
+
+def pulls(agent, arguments=ARMS, **options):
+    result = evaluate(agent, "custom", arguments, agent_kwargs=options, episodes=8)
+    return result.to_frame()["pulls"].tolist()
+
+
+def own_top_two(state):
+    if state.rng.random() < state.options.beta:
+        return empirical_best(state)
+    return challenger(state, penalty=1.0)
+
+
+def test_a_rewritten_rule_plays_as_the_built_in_one():
+    own = pull_by_pull(own_top_two, options={"beta": 0.5})
+    assert pulls(own) == pulls(top_two) == pulls(own, compiled=False)
+    changed = {"beta": 0.2, "threshold": "heuristic"}
+    assert pulls(own, **changed) == pulls(top_two, **changed) != pulls(own)
+    assert str(inspect.signature(own)) == (
+        "(problem, rng, *, threshold='proven', beta=0.5, compiled=True)"
+    )
+
+
+def test_a_rewritten_stopping_rule_plays_as_the_built_in_one():
+    def own_glr(state):
+        least = evidence(state, empirical_best(state), challenger(state))
+        return least > np.log((1 + np.log(state.pulls)) / state.delta)
+
+    own = pull_by_pull(round_robin, stop=own_glr)
+    assert own.__name__ == "round_robin+own_glr"
+    assert pulls(own) == pulls(round_robin, threshold="heuristic")
+
+
+def test_each_rule_has_its_own_memory_and_it_starts_at_zero():
+    def sample(state):
+        state.memory[:] += 100
+        return least_pulled(state)
+
+    def stop(state):
+        state.memory[-1] += 1
+        return state.memory[-1] == len(state.memory)
+
+    assert set(pulls(pull_by_pull(sample, stop=stop, memory=lambda n_arms: 5 * n_arms))) == {17}
+
+
+def test_the_state_holds_the_problem_and_the_figures_of_each_arm():
+    states = []
+    problem = Problem(2, 0.05, 0.2, budget=6, noise="table", bounds=(-1, 9), sigma=5)
+    agent = pull_by_pull(lambda state: states.append(state) or 0)
+    search = agent(problem, np.random.default_rng(0), compiled=False)
+    next(search)
+    for reward in (1, 8, 2, 6, 3):
+        search.send(Sample(reward))
+    state = states[-1]
+    assert (state.counts.tolist(), state.sums.tolist(), state.pulls) == ([4, 1], [12, 8], 5)
+    assert (state.means.tolist(), state.squares.tolist(), state.last_arm) == ([3, 8], [14, 0], 0)
+    assert (state.n_arms, state.delta, state.epsilon, state.budget) == (2, 0.05, 0.2, 6)
+    assert (state.low, state.high, state.sigma, state.bernoulli) == (-1, 9, 5, False)
+
+
+def test_a_changed_global_is_seen(monkeypatch):
+    agent = pull_by_pull(round_robin, stop=lambda state: state.pulls >= LIMIT)
+    assert set(pulls(agent)) == {10}
+    monkeypatch.setitem(globals(), "LIMIT", 12)
+    assert set(pulls(agent)) == {12}
+
+
+def test_rules_and_their_helpers_may_be_jitted_and_return_any_integer():
+    @numba.njit
+    def turn(pulls, n_arms):
+        return np.int32(pulls % n_arms)
+
+    assert pulls(pull_by_pull(numba.njit(lambda s: turn(s.pulls, s.n_arms)))) == pulls(round_robin)
+
+
+def guarantee(agent, budget=None, **options):
+    defaults = {key: entry.default for key, entry in inspect.signature(agent).parameters.items()}
+    return agent.declaration.guarantee_for(Problem(3, budget=budget), defaults | options)
+
+
+def test_only_a_sound_combination_is_called_proven():
+    assert guarantee(pull_by_pull(least_pulled)) == "proven"
+    assert guarantee(pull_by_pull(least_pulled), threshold="heuristic") == "heuristic"
+    assert guarantee(pull_by_pull(least_pulled, stop=lucb)) == "proven"
+    assert guarantee(pull_by_pull(lil_ucb, stop=glr)) == "proven"
+    assert guarantee(pull_by_pull(least_pulled), budget=10) is None
+    assert guarantee(pull_by_pull(least_pulled, stop=lil_ucb)) is None
+    assert guarantee(pull_by_pull(least_pulled, answer=lil_ucb)) is None
+    assert guarantee(pull_by_pull(top_two, stop=lambda state: True)) is None
+
+
+def plain_helper(state):
+    return 0
+
+
+def calls_python(state):
+    return plain_helper(state)
+
+
+def fraction(state):
+    return 1.7
+
+
+def forgets(state):  # noqa: RET503
+    if state.pulls > 5:
+        return 0
+
+
+def overwrites(state):
+    state.means[0] = -1.0
+    return 0
+
+
+def misspells(state):
+    return state.count.argmin()
+
+
+def imports(state):
+    import statistics
+
+    return statistics.mode(state.counts)
+
+
+def resets(state):
+    state.pulls = 0
+    return 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        (calls_python, r"line \d+\): it calls plain_helper, which needs the decorator @numba.njit"),
+        (fraction, "must return an arm, as an integer, on every path, not float64"),
+        (forgets, "must return an arm"),
+        (overwrites, "read-only"),
+        (resets, "read-only"),
+        (misspells, "'count'"),
+        (imports, "compiled=False"),
+    ],
+)
+def test_a_rule_that_does_not_compile_is_refused_in_two_lines(rule, words):
+    with pytest.raises(InputError, match=words) as refusal:
+        pulls(pull_by_pull(rule))
+    assert str(refusal.value).count("\n") <= 1 and len(str(refusal.value)) < 300
+
+
+def test_it_then_runs_uncompiled():
+    with pytest.warns(UserWarning, match="1.7"):
+        pulls(pull_by_pull(fraction), compiled=False)
+    assert set(pulls(pull_by_pull(calls_python), ARMS | {"budget": 9}, compiled=False)) == {9}
+
+
+def faulty(state):
+    fault = state.options.fault
+    if fault == 0:
+        return state.n_arms
+    if fault == 1:
+        return -1
+    if fault == 2:
+        return state.counts[99]
+    if fault == 3:
+        return int(state.options.missing)
+    if fault == 4:
+        return int(evidence(state, 0, 99))
+    raise ValueError("my own words")
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    list(
+        enumerate(["arm 3", "arm -1", "IndexError", "no option 'missing'", "two arms", "own words"])
+    ),
+)
+def test_a_mistake_at_run_time_fails_the_episode(fault, words, compiled):
+    agent = pull_by_pull(faulty, options={"fault": fault})
+    with pytest.warns(UserWarning, match=words):
+        result = evaluate(agent, "custom", ARMS, agent_kwargs={"compiled": compiled}, episodes=2)
+    assert result.failed == 2 and result.to_frame()["pulls"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: pull_by_pull(prism), "one argument"),
+        (lambda: pull_by_pull("top-two"), "function of the state"),
+        (lambda: pull_by_pull(lambda counts, means: 0), "one argument"),
+        (lambda: pull_by_pull(glr), "stop="),
+        (lambda: pull_by_pull(fraction, options={"a b": 1}), "Rename"),
+        (lambda: pull_by_pull(fraction, guarantee="sure"), "guarantee"),
+        (lambda: pulls(pull_by_pull(fraction, options={"x": "high"})), "x must be a number"),
+        (lambda: pulls(pull_by_pull(fraction, memory=-1)), "memory"),
+        (lambda: pulls(pull_by_pull(fraction, stop=None)), "budget"),
+        (lambda: pulls(top_two, beta=1), "beta"),
+        (lambda: pulls(top_two, challenger="resample"), "leader=thompson"),
+        (lambda: pulls(lucb, threshold="loose"), "threshold"),
+        (lambda: pulls(lucb, ARMS | {"budget": 10}), "budget"),
+    ],
+)
+def test_bad_input_is_refused(make, words):
+    with pytest.raises(InputError, match=words):
+        make()
+
+
+def test_ours_pickle_by_name_and_a_users_by_value():
+    assert pickle.loads(cloudpickle.dumps(top_two)) is top_two
+    own = pull_by_pull(lambda state: state.pulls % state.n_arms, stop=lucb)
+    assert pulls(pickle.loads(cloudpickle.dumps(own))) == pulls(own)
