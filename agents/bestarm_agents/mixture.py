@@ -15,7 +15,7 @@ from bestarm_gym.arrays import Floats
 # The term with λ near gap/σ does the work. The least λ serves the least gap that 2^62 pulls can
 # resolve. The weights fall slowly, so that no scale of gaps costs much more than another.
 LAMBDAS = 2 ** (1 - np.arange(65) / 2)
-WEIGHTS = 1 / (3 + np.arange(65))
+WEIGHTS = 1 / (4 + np.arange(65))
 WEIGHTS /= WEIGHTS.sum()
 
 _STEPS_A_DOUBLING = 64

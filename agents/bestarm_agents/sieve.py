@@ -40,7 +40,7 @@ def sieve(problem: Problem, rng: np.random.Generator) -> Search:
         # (1) The leader has the highest mean, less a margin for luck.
         pulls = ledger.pulls[race]
         means = ledger.rewards[race] / pulls
-        lows = means - math.log(len(race)) / 3 / np.sqrt(pulls)
+        lows = means - math.log(len(race)) / 4 / np.sqrt(pulls)
         place = best(lows + (race == leader) * (epsilon / 2) if epsilon else lows, rng)
         previous, leader = leader, int(race[place])
         if epsilon and leader != previous:
@@ -51,7 +51,7 @@ def sieve(problem: Problem, rng: np.random.Generator) -> Search:
         held = ledger.pulls[arms]
         progress = ledger.forecast(arms, lows[place], epsilon) / ledger.bar(arms, delta)
         times = _next_pulls(held, progress, pulls.sum() / len(race))
-        settles = _are_settling(held, progress)
+        settles = _are_settling(held, progress, is_tried=leader == previous)
 
         # (3) One batch. The Euclidean norm is the cheapest share for a leader that all use.
         debts = (ledger.debt[arms] + times)[settles]
@@ -142,19 +142,20 @@ def _next_pulls(held: Floats, progress: Floats, average: float) -> Floats:
     An arm that holds far less than the average, as one that returns does, is cheap to quadruple.
     """
     step = np.ceil(np.minimum(0.55 * (1 - progress), 1) * held)
-    catch_up = np.minimum(3 * held, average // 25)
+    catch_up = np.minimum(3 * held, average // 40)
     return np.minimum(np.maximum(step, catch_up), MAX_PULLS)
 
 
-def _are_settling(held: Floats, progress: Floats) -> Bools:
+def _are_settling(held: Floats, progress: Floats, is_tried: bool) -> Bools:
     """A debt settled with a poor leader is evidence lost, so debts wait for a good one.
 
-    All settle once the leader is well ahead of the field. Before that, an arm settles if it
-    expects to be out, or if it so outweighs the others that the leader is pulled for it anyway.
+    All settle once a leader has lasted a round and is well ahead of the field. Before that, an arm
+    settles if it expects to be out, or is so heavy that the leader is pulled for it anyway.
     """
     weights = held * held
     weights /= weights.sum()
-    return (progress >= 1) | (weights >= 0.25) | ((weights * progress).sum() >= 0.4)
+    is_good = is_tried and (weights * progress).sum() >= 0.4
+    return (progress >= 1) | (weights >= 0.25) | is_good
 
 
 def _pull(arms: Ints, times: Floats) -> Generator[Pull, Sample, Floats]:

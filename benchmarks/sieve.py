@@ -1,0 +1,206 @@
+"""`sieve`: its cost, its errors, its tail and its running time. docs/sieve.md has the results.
+
+    python benchmarks/sieve.py [SECTION ...] [--scale 1] [--jobs 1] [--data FOLDER]
+
+Sections: cost, held-out, rivals, errors, tail, speed; by default all, in about 20 CPU minutes.
+--scale multiplies the episodes. FOLDER holds captions-651.csv and gene-screen-ifng.csv; without
+it the real tables are left out. Times are CPU seconds. Every ± is a 95% interval.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bestarm_gym import Result, evaluate, table_env
+from bestarm_gym.task import make_task
+from bestarm_gym.theory.nonadaptive import uniform_pulls_per_arm
+
+SEED = 2013  # the constants were tuned on other seeds
+Row = list[str]
+
+HELD_OUT: dict[str, tuple[str, dict[str, Any]]] = {
+    "Garivier and Kaufmann, 4 Bernoulli arms": (
+        "custom",
+        {"means": [0.5, 0.45, 0.43, 0.4], "noise": "bernoulli"},
+    ),
+    "Audibert et al. 7, 30 Bernoulli arms": (
+        "custom",
+        {"means": [0.5] + [0.45] * 5 + [0.43] * 14 + [0.38] * 10, "noise": "bernoulli"},
+    ),
+    "50 means drawn uniformly": ("random", {"n_arms": 50, "min_gap": 0.01}),
+    "α = 0.75, 300 arms": ("alpha", {"n_arms": 300, "alpha": 0.75}),
+    "α = 2, 30 arms": ("alpha", {"n_arms": 30, "alpha": 2}),
+    "40 gaps in geometric steps from 0.005 to 0.25": (
+        "custom",
+        {"means": [0, *(-np.geomspace(0.005, 0.25, 40)).tolist()]},
+    ),
+    "2 arms, gap 0.001": ("sparse", {"n_arms": 2, "gap": 0.001}),
+    "50 arms, all gaps 0.001": ("sparse", {"n_arms": 50, "gap": 0.001}),
+    "α = 0.3, 100 arms, σ = 20, best mean 10⁶": (
+        "alpha",
+        {"n_arms": 100, "sigma": 20, "best_mean": 1e6},
+    ),
+}
+TIES = {
+    "20 arms, 19 tied 0.1 behind": [0.1] + [0.0] * 19,
+    "20 arms, 19 within 0.002, 0.1 behind": [0.1, *np.linspace(0, -0.002, 19).tolist()],
+    "3 arms, 2 tied 0.1 behind": [0.1, 0.0, 0.0],
+    "104 arms, 3 tied 0.25 behind, the rest 0.75": [0.25] + [0.0] * 3 + [-0.5] * 100,
+}
+REAL_TABLES: dict[str, dict[str, Any]] = {
+    "captions-651.csv": {"arm": "target_id", "ratings": "unfunny:0,somewhat_funny:0.5,funny:1"},
+    "gene-screen-ifng.csv": {"arm": "Gene", "mean": "Score", "sigma": 0.5},
+}
+
+
+@dataclass(frozen=True)
+class Bench:
+    scale: float
+    jobs: int
+    data: Path | None
+
+    def run(self, env: Any, arguments: dict[str, Any], count: int, agent: str = "sieve") -> Result:
+        episodes = max(2, round(count * self.scale))
+        return evaluate(agent, env, arguments, episodes=episodes, seed=SEED, jobs=self.jobs)
+
+
+def ratio(result: Result) -> str:
+    """Mean pulls over the lower bound."""
+    assert result.lower_bound and not result.cut_off
+    margin = (result.pulls_interval[1] - result.mean_pulls) / result.lower_bound
+    return f"{result.bound_ratio:.2f} ± {margin:.2f}"
+
+
+def most_rounds(*results: Result) -> int:
+    return max(result.to_frame()["rounds"].max() for result in results)
+
+
+def cost(bench: Bench) -> Iterator[Row]:
+    """Targets: 5 times the bound at δ = 0.1, 2.3 times at δ = 0.001, 150 rounds."""
+    sizes = {10: 400, 100: 200, 1000: 100, 10_000: 60, 100_000: 30}
+    families = {f"α = {alpha}": ("alpha", {"alpha": alpha}) for alpha in (0, 0.3, 0.49, 1)}
+    yield ["Family", "δ", *(f"n = {n:,}" for n in sizes), "Most rounds"]
+    for delta in (0.1, 0.001):
+        for name, (env, own) in (families | {"adversarial": ("adversarial-gap", {})}).items():
+            results = [
+                bench.run(env, own | {"n_arms": n + 1, "delta": delta}, episodes)
+                for n, episodes in sizes.items()
+            ]
+            yield [name, f"{delta}", *map(ratio, results), f"{most_rounds(*results)}"]
+
+
+def held_out(bench: Bench) -> Iterator[Row]:
+    """Instances that no constant was tuned on."""
+    yield ["Instance", "δ = 0.1", "δ = 0.001", "Most rounds"]
+    for name, (env, own) in HELD_OUT.items():
+        results = [bench.run(env, own | {"delta": delta}, 150) for delta in (0.1, 0.001)]
+        yield [name, *map(ratio, results), f"{most_rounds(*results)}"]
+
+
+def rivals(bench: Bench) -> Iterator[Row]:
+    """Targets: 10,000 times under PRISM at α = 0.3, and under the best non-adaptive design."""
+    yield ["Arms", "α", "`sieve`'s pulls", "PRISM ÷ `sieve`", "Best non-adaptive ÷ `sieve`"]
+    for n_arms, episodes in {1000: 100, 10_000: 20}.items():
+        for alpha in (0.3, 0.49, 0.6, 1):
+            arguments = {"n_arms": n_arms, "alpha": alpha}
+            ours = bench.run("alpha", arguments, episodes).mean_pulls
+            prism = bench.run("alpha", arguments, episodes // 2, "prism").mean_pulls
+            means = make_task("alpha", arguments).instance(SEED, 0).means
+            fixed = n_arms * uniform_pulls_per_arm(means, 0.1)
+            figures = f"{ours:,.0f}", f"{prism / ours:,.0f}", f"{fixed / ours:,.1f}"
+            yield [f"{n_arms:,}", f"{alpha}", *figures]
+
+
+def skewed_rewards(**settings: float) -> Any:
+    """The best arm pays 100 now and then, and else nothing. Its rivals are steady."""
+    rewards = {"rare": [100] + [0] * 4, "steady": [12] * 5, "mixed": [0, 0, 5, 5, 50]}
+    return table_env(pd.DataFrame(rewards), layout="columns", **settings)
+
+
+def errors(bench: Bench) -> Iterator[Row]:
+    """Target: errors under δ = 0.1. Each ε leaves the rivals wrong, most of them only just."""
+    near_ties = [0.2, *np.linspace(0, -0.02, 11).tolist()]
+    cases: list[tuple[str, float, Any, dict[str, Any]]] = [
+        ("2 Gaussian arms, gap 0.05", 0.049, "sparse", {"n_arms": 2, "gap": 0.05}),
+        ("12 arms, 11 within 0.02, 0.2 behind", 0.199, "custom", {"means": near_ties}),
+        ("Bernoulli 0.55, 0.45", 0.099, "custom", {"means": [0.55, 0.45], "noise": "bernoulli"}),
+        ("3 skewed arms in [0, 100], gaps 8", 7.9, None, {}),
+    ]
+    yield ["Instance", "ε", "Episodes", "Errors", "At most", "No answer"]
+    for name, slack, env, own in cases:
+        for epsilon in (0, slack):
+            if env is None:
+                result = bench.run(skewed_rewards(epsilon=epsilon), {}, 20_000)
+            else:
+                result = bench.run(env, own | {"epsilon": epsilon}, 20_000)
+            rates = f"{result.error_rate:.2%}", f"{result.error_interval[1]:.2%}"
+            lost = result.unfinished + result.failed
+            yield [name, f"{epsilon}", f"{result.episodes:,}", *rates, f"{lost}"]
+
+
+def tail(bench: Bench) -> Iterator[Row]:
+    """Targets: every episode ends, and the mean is within 1.3 times the median."""
+    yield ["Instance", "Episodes", "No answer", "Mean ÷ median", "Greatest ÷ median"]
+    for name, means in TIES.items():
+        result = bench.run("custom", {"means": means}, 3000)
+        spread = result.to_frame()["pulls"] / result.median_pulls
+        lost = result.unfinished + result.failed
+        yield [
+            name,
+            f"{result.episodes:,}",
+            f"{lost}",
+            f"{spread.mean():.2f}",
+            f"{spread.max():.1f}",
+        ]
+
+
+def seconds_an_episode(agent: str, env: str, arguments: dict[str, Any], episodes: int) -> float:
+    start = time.process_time()
+    evaluate(agent, env, arguments, episodes=episodes, seed=SEED)
+    return (time.process_time() - start) / episodes
+
+
+def speed(bench: Bench) -> Iterator[Row]:
+    """Targets: 6 times PRISM's time on a million arms, and half a second on a real table."""
+    cases = {f"10⁶ arms, α = {a}": ("alpha", {"n_arms": 10**6, "alpha": a}, 2) for a in (0, 0.3, 1)}
+    for name, own in REAL_TABLES.items() if bench.data else ():
+        cases[name] = ("table", own | {"path": f"{bench.data}/{name}"}, 20)
+    yield ["Instance", "`sieve`, s", "PRISM, s", "Ratio"]
+    for agent in ("sieve", "prism"):
+        seconds_an_episode(agent, "alpha", {}, 1)  # imports
+    for name, case in cases.items():
+        ours, prism = (seconds_an_episode(agent, *case) for agent in ("sieve", "prism"))
+        yield [name, f"{ours:.2f}", f"{prism:.2f}", f"{ours / prism:.1f}"]
+
+
+SECTIONS = {f.__name__.replace("_", "-"): f for f in (cost, held_out, rivals, errors, tail, speed)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--data", type=Path)
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
+    bench = Bench(options.scale, options.jobs, options.data)
+    for name in options.sections or SECTIONS:
+        print(f"\n## {name}\n\n{SECTIONS[name].__doc__}\n")
+        for number, row in enumerate(SECTIONS[name](bench)):
+            print(f"| {' | '.join(row)} |", flush=True)
+            if number == 0:
+                print("|---" * len(row) + "|")
+
+
+if __name__ == "__main__":
+    main()
