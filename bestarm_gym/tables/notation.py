@@ -96,7 +96,7 @@ def _parse_any(text: pa.Array, decimal: str) -> Parsed:
     }
     values = number.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     if "%" in units:
-        values[units["%"]] = _hundredths(number.filter(units["%"]))
+        values[units["%"]] = _hundredths(number.filter(pa.array(units["%"])))
     true, false = (
         flags(pc.is_in(word, pa.array(sorted(spellings))))
         for spellings in (words.TRUE, words.FALSE)
