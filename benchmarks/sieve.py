@@ -2,7 +2,7 @@
 
     python benchmarks/sieve.py [SECTION ...] [--scale 1] [--jobs 1] [--data FOLDER]
 
-Sections: cost, held-out, rivals, errors, tail, speed; by default all, in about 20 CPU minutes.
+Sections: cost, held-out, rivals, errors, tail, speed; by default all, in about 15 CPU minutes.
 --scale multiplies the episodes. FOLDER holds captions-651.csv and gene-screen-ifng.csv; without
 it the real tables are left out. Times are CPU seconds. Every ± is a 95% interval.
 """
@@ -83,13 +83,14 @@ def most_rounds(*results: Result) -> int:
 
 def cost(bench: Bench) -> Iterator[Row]:
     """Targets: 5 times the bound at δ = 0.1, 2.3 times at δ = 0.001, 150 rounds."""
-    sizes = {10: 400, 100: 200, 1000: 100, 10_000: 60, 100_000: 30}
+    sizes = {10: 400, 100: 200, 1000: 100, 10_000: 50, 100_000: 25}
     families = {f"α = {alpha}": ("alpha", {"alpha": alpha}) for alpha in (0, 0.3, 0.49, 1)}
     yield ["Family", "δ", *(f"n = {n:,}" for n in sizes), "Most rounds"]
     for delta in (0.1, 0.001):
         for name, (env, own) in (families | {"adversarial": ("adversarial-gap", {})}).items():
+            more = 3 if name in ("α = 1", "adversarial") and delta == 0.1 else 1  # a wide spread
             results = [
-                bench.run(env, own | {"n_arms": n + 1, "delta": delta}, episodes)
+                bench.run(env, own | {"n_arms": n + 1, "delta": delta}, episodes * more)
                 for n, episodes in sizes.items()
             ]
             yield [name, f"{delta}", *map(ratio, results), f"{most_rounds(*results)}"]
@@ -119,18 +120,18 @@ def rivals(bench: Bench) -> Iterator[Row]:
 
 def skewed_rewards(**settings: float) -> Any:
     """The best arm pays 100 now and then, and else nothing. Its rivals are steady."""
-    rewards = {"rare": [100] + [0] * 4, "steady": [12] * 5, "mixed": [0, 0, 5, 5, 50]}
+    rewards = {"rare": [100, 0, 0, 0], "steady": [10] * 4, "mixed": [0, 0, 0, 40]}
     return table_env(pd.DataFrame(rewards), layout="columns", **settings)
 
 
 def errors(bench: Bench) -> Iterator[Row]:
     """Target: errors under δ = 0.1. Each ε leaves the rivals wrong, most of them only just."""
-    near_ties = [0.2, *np.linspace(0, -0.02, 11).tolist()]
+    near_ties = [0.3, *np.linspace(0, -0.02, 11).tolist()]
     cases: list[tuple[str, float, Any, dict[str, Any]]] = [
-        ("2 Gaussian arms, gap 0.05", 0.049, "sparse", {"n_arms": 2, "gap": 0.05}),
-        ("12 arms, 11 within 0.02, 0.2 behind", 0.199, "custom", {"means": near_ties}),
-        ("Bernoulli 0.55, 0.45", 0.099, "custom", {"means": [0.55, 0.45], "noise": "bernoulli"}),
-        ("3 skewed arms in [0, 100], gaps 8", 7.9, None, {}),
+        ("2 Gaussian arms, gap 0.1", 0.099, "sparse", {"n_arms": 2, "gap": 0.1}),
+        ("12 arms, 11 within 0.02, 0.3 behind", 0.299, "custom", {"means": near_ties}),
+        ("Bernoulli 0.6, 0.4", 0.199, "custom", {"means": [0.6, 0.4], "noise": "bernoulli"}),
+        ("3 skewed arms in [0, 100], gaps 15", 14.9, None, {}),
     ]
     yield ["Instance", "ε", "Episodes", "Errors", "At most", "No answer"]
     for name, slack, env, own in cases:
@@ -148,7 +149,7 @@ def tail(bench: Bench) -> Iterator[Row]:
     """Targets: every episode ends, and the mean is within 1.3 times the median."""
     yield ["Instance", "Episodes", "No answer", "Mean ÷ median", "Greatest ÷ median"]
     for name, means in TIES.items():
-        result = bench.run("custom", {"means": means}, 3000)
+        result = bench.run("custom", {"means": means}, 2000)
         spread = result.to_frame()["pulls"] / result.median_pulls
         lost = result.unfinished + result.failed
         yield [

@@ -141,7 +141,7 @@ def _next_pulls(held: Floats, progress: Floats, average: float) -> Floats:
 
     An arm that holds far less than the average, as one that returns does, is cheap to quadruple.
     """
-    step = np.ceil(np.minimum(0.55 * (1 - progress), 1) * held)
+    step = np.ceil(np.minimum(0.6 * (1 - progress), 1) * held)
     catch_up = np.minimum(3 * held, average // 40)
     return np.minimum(np.maximum(step, catch_up), MAX_PULLS)
 
