@@ -1,6 +1,7 @@
 """The three kinds of figure, each sized for one column of a paper."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +21,7 @@ FORMATS = ("pdf", "svg", "png")
 # Okabe and Ito's colours, which the colour-blind can tell apart. Markers serve in black and white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _MARKERS = "osD^vP<X>p*h"
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDTH, _ROW = 4.2, 0.17
 _LONGEST_LABEL, _LONGEST_TITLE = 36, 52
 _GUIDE: dict[str, Any] = {"color": "black", "linestyle": (0, (4, 2)), "linewidth": 0.9}
@@ -84,8 +86,11 @@ def lines(
     columns = 2 if max(map(len, names)) <= 28 else 1
     figure, axes = _start(title, 3.0 + 0.16 * -(-len(names) // columns))
     handles = []
-    for line in curves:
+    ticks = sorted({point.x for line in curves for point in line.points})
+    for place, line in enumerate(curves):
         x, y, low, high, hollow = map(np.array, zip(*line.points, strict=True))
+        if shares:  # errors often coincide, so each agent stands a little aside
+            x = x * (ticks[-1] / ticks[0]) ** (0.008 * (place - (len(curves) - 1) / 2))
         colour, marker = _COLOURS[line.look % len(_COLOURS)], _MARKERS[line.look % len(_MARKERS)]
         axes.vlines(x, low, high, colour, linewidth=0.8)
         handles += axes.plot(x, y, color=colour, marker=marker, markersize=4, linewidth=1.1)
@@ -93,14 +98,14 @@ def lines(
     if guide[1]:
         handles += axes.plot(list(guide[1]), list(guide[1].values()), **_GUIDE)
     axes.set(xscale="log", xlabel=x_label, ylabel=y_label)
-    ticks = sorted({point.x for line in curves for point in line.points})
+    _as_powers(axes.xaxis)
     if len(ticks) <= 7:
         axes.set_xticks(ticks, [f"{tick:,}" if tick >= 1 else f"{tick:g}" for tick in ticks])
-        axes.set_xticks([], minor=True)
     if shares:
         _as_shares(axes.yaxis)
     else:
         axes.set_yscale("log")
+        _as_powers(axes.yaxis)
     axes.grid()
     legend = figure.legend(
         handles, ["agent"] * len(handles), loc="outside lower center", ncols=columns
@@ -122,6 +127,7 @@ def boxes(title: str, rows: Mapping[str, Floats], bound: float | None) -> "Figur
     axes.set(xscale="log", xlabel="pulls" + " (dashed: lower bound)" * bool(bound))
     if bound:
         axes.axvline(bound, **_GUIDE)
+    _as_powers(axes.xaxis)
     return figure
 
 
@@ -155,6 +161,23 @@ def _start_rows(title: str, names: Sequence[str]) -> tuple["Figure", "Axes"]:
     axes.spines["left"].set_visible(False)
     axes.grid()
     return figure, axes
+
+
+def _as_powers(axis: Any) -> None:
+    """Matplotlib's own labels are formulas, which take most of the time to draw a figure."""
+    low, high = np.log10(axis.get_view_interval())
+    powers = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 8))
+    digits = (1,) if high - low > 2 else (1, 2, 5) if high - low > 0.8 else range(1, 10)
+    labels = {
+        digit * 10.0**power: f"{digit}×" * (digit > 1) + "10" + str(power).translate(_RAISED)
+        for power in powers
+        for digit in digits
+        if low <= power + math.log10(digit) <= high
+    }
+    if len(labels) < 2:
+        labels = {tick: f"{tick:.4g}" for tick in np.logspace(low, high, 5)[1:-1]}
+    axis.set_ticks(list(labels), list(labels.values()))
+    axis.set_ticks([], minor=True)
 
 
 def _as_shares(axis: Any) -> None:

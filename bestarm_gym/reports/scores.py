@@ -13,9 +13,9 @@ from bestarm_gym.studies.stored import StoredEnvironment
 MOST_COMPARED = 20
 
 _SCORES = {
-    BOUNDED: ("× bound", "Geometric mean over {} of the mean pulls over the lower bound."),
-    UNBOUNDED: ("mean pulls", "Geometric mean over {} of the mean pulls."),
-    BUDGET: ("error", "Mean over {} of the share of episodes without a right answer."),
+    BOUNDED: ("× bound", "Mean pulls over the lower bound"),
+    UNBOUNDED: ("mean pulls", "Mean pulls"),
+    BUDGET: ("error", "The share of episodes without a right answer"),
 }
 _NUMBERS = (
     *("rank", "× bound", "mean pulls", "median", "error", "worst error", "simple regret"),
@@ -45,11 +45,15 @@ def leaderboard(board: Board) -> Table:
                 **_losses(results),
             }
         )
-    caption = f"{meaning.format(counted(len(board.environments), 'environment'))} {_INTERVALS}"
+    if (count := len(board.environments)) > 1:
+        meaning += (
+            f", as a {'' if board.kind == BUDGET else 'geometric '}mean over {count} environments"
+        )
+    caption = f"{meaning}. {_INTERVALS}"
     if any(row["rank"] == "–" for row in rows):
         caption += (
-            " An agent has no rank if it missed an environment, or if on any it broke δ or gave"
-            " no answer in over 1% of episodes."
+            " An agent has no rank if it missed an environment, or if on any it "
+            f"{'' if board.kind == BUDGET else 'broke δ or '}gave no answer in over 1% of episodes."
         )
     everything = [result for one in board.standings for result in one.results.values()]
     return table_of(board.kind, caption + _footnotes(everything), rows, _NUMBERS)
@@ -68,7 +72,7 @@ def comparison(board: Board) -> Table:
     )
     caption = (
         f"The row's {what}, on the environments that both played, paired by episode. "
-        f"{_INTERVALS} * marks one that excludes a tie, with no correction for their number."
+        f"{_INTERVALS} A star marks one that excludes a tie, with no correction for their number."
     )
     if any(standing.cut_off for standing in standings) and board.kind != BUDGET:
         caption += " An agent whose episodes were cut off has no true mean to compare."
@@ -153,7 +157,7 @@ def _ratio(ratio: float) -> str:
 
 
 def _points(difference: float) -> str:
-    return f"{100 * difference:+.1f}".replace("-", "−")
+    return f"{100 * difference:+z.1f}".replace("-", "−").replace("+0.0", "0.0")
 
 
 def _claims(results: Collection[Result]) -> dict[str, str]:
@@ -172,7 +176,9 @@ def _verdict(results: Collection[Result]) -> Cell:
     verdicts = [result.verdict for result in results]
     for verdict, tone in (("broken", "bad"), ("undecided", ""), ("kept", "")):
         if count := verdicts.count(verdict):
-            return Cell(verdict + f" on {count}" * (count < len(verdicts)), tone=tone)
+            return Cell(
+                verdict + f" on {count} of {len(verdicts)}" * (count < len(verdicts)), tone=tone
+            )
     return Cell()
 
 

@@ -27,6 +27,11 @@ class Table:
     numbers: Collection[str] = ()
     """The columns to align right."""
 
+    @property
+    def with_intervals(self) -> list[bool]:
+        """For each column, whether any of its cells has an interval."""
+        return [any(cell.interval for cell in column) for column in zip(*self.rows, strict=True)]
+
 
 def table_of(
     title: str,

@@ -16,8 +16,10 @@ from bestarm_gym.catalog import IDS
 from bestarm_gym.checks import InputError, shown
 from bestarm_gym.harness.bound import mean_lower_bound
 from bestarm_gym.harness.entrant import Traits
+from bestarm_gym.studies.database import damaged
 from bestarm_gym.studies.fingerprints import environment_fingerprint
 from bestarm_gym.studies.plan import Contender
+from bestarm_gym.studies.stored import read_runs
 from bestarm_gym.studies.study import Environment, Study
 from bestarm_gym.studies.versions import all_versions, deciding_versions, differences
 
@@ -168,7 +170,10 @@ def _leftovers(database: sqlite3.Connection, path: Path, environments: int) -> l
             f"The study no longer has {stored - environments:,} of the environments in {path}. "
             "They are kept, and reported with the rest."
         )
-    earlier = [json.loads(text) for (text,) in database.execute("SELECT versions FROM runs")]
+    try:
+        earlier = [run.versions for run in read_runs(database)]
+    except (ValueError, TypeError) as error:
+        raise damaged(path, repr(error)) from None
     if changed := {line for then in earlier for line in differences(deciding_versions(), then)}:
         notes.append(
             f"Earlier runs into {path} used {', '.join(sorted(changed))}. "

@@ -1,5 +1,6 @@
 """Entering each agent for each environment, so that every mistake shows before anything runs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -55,6 +56,6 @@ def _contender(agent: Agent, environments: Sequence[Environment]) -> Contender:
         raise InputError("\n".join(list(dict.fromkeys(skipped.values()))[:2]))
     first = next(iter(entrants.values()))
     Job(first, 0).packed  # noqa: B018  (raises if the agent cannot be sent to a worker)
-    name = agent.name or first.name
+    name = re.sub(" at 0x[0-9a-f]+", "", agent.name or first.name)  # an option may be a function
     named = {where: replace(entrant, name=name) for where, entrant in entrants.items()}
     return Contender(name, agent, agent_fingerprint(first.player), named, skipped)

@@ -52,9 +52,9 @@ class StudyResults(Mapping[tuple[str, str], Result]):
         """A row a pair: what `to_frame` says of the pair, then the keys of `Result.to_dict`."""
         import pandas as pd
 
-        facts = self._facts()
+        facts = self._facts().rename(columns={"threshold": "env_threshold"})  # `Result` has one too
         scores = pd.DataFrame([result.to_dict() for result in self.values()])
-        return facts.join(scores.drop(columns="agent", errors="ignore"), lsuffix="_argument")
+        return facts.join(scores.drop(columns="agent", errors="ignore"))
 
     def to_frame(self) -> "pd.DataFrame":
         """A row an episode: the environment, the agent, the swept arguments, then `Episode`."""

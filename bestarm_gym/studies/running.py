@@ -124,7 +124,8 @@ def _troubles(pairs: Sequence[Pair]) -> list[str]:
         own = [pair for pair in pairs if pair.agent == agent]
         if skipped := [pair for pair in own if pair.skipped]:
             share = f"{len(skipped):,} of {len(own):,} environments"
-            notes.append(f"Skipped {agent} on {share}: {skipped[0].skipped}")
+            cause = str(skipped[0].skipped).partition(". ")[0].removesuffix(".")
+            notes.append(f"Skipped on {share}: {cause}.")
         lossy = [(pair, pair.result) for pair in own if pair.result and pair.result.cut_off]
         if lossy:
             pair, result = lossy[0]

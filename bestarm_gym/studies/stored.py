@@ -118,7 +118,7 @@ def read_stored(database: sqlite3.Connection, path: Path) -> Stored:
             study[0],
             study[1],
             int(study[2]),
-            _runs(database),
+            read_runs(database),
             list(environments.values()),
             agents,
             _pairs(database, environments, names),
@@ -127,7 +127,7 @@ def read_stored(database: sqlite3.Connection, path: Path) -> Stored:
         raise damaged(path, repr(error)) from None
 
 
-def _runs(database: sqlite3.Connection) -> list[Run]:
+def read_runs(database: sqlite3.Connection) -> list[Run]:
     query = """
         SELECT started, versions, timeout FROM runs
         WHERE id IN (SELECT DISTINCT run FROM episodes) ORDER BY id

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import metadata
 
@@ -29,7 +30,7 @@ def all_versions() -> dict[str, str]:
     return versions
 
 
-def differences(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
+def differences(ours: Mapping[str, str], theirs: Mapping[str, str]) -> list[str]:
     """Such as "numpy 2.1.0 (here 2.2.0)"."""
     return [
         f"{package} {theirs[package]} (here {version})"
