@@ -127,19 +127,21 @@ def skewed_rewards(**settings: float) -> Any:
 def errors(bench: Bench) -> Iterator[Row]:
     """Target: errors under δ = 0.1. Each ε leaves the rivals wrong, most of them only just."""
     near_ties = [0.3, *np.linspace(0, -0.02, 11).tolist()]
-    cases: list[tuple[str, float, Any, dict[str, Any]]] = [
-        ("2 Gaussian arms, gap 0.1", 0.099, "sparse", {"n_arms": 2, "gap": 0.1}),
-        ("12 arms, 11 within 0.02, 0.3 behind", 0.299, "custom", {"means": near_ties}),
-        ("Bernoulli 0.6, 0.4", 0.199, "custom", {"means": [0.6, 0.4], "noise": "bernoulli"}),
-        ("3 skewed arms in [0, 100], gaps 15", 14.9, None, {}),
+    coins = {"means": [0.6, 0.4], "noise": "bernoulli"}
+    cases: list[tuple[str, float, int, str | None, dict[str, Any]]] = [
+        ("2 arms, gap 0.1", 0.099, 20_000, "sparse", {"n_arms": 2, "gap": 0.1}),
+        ("12 arms, 11 within 0.02, 0.3 behind", 0.299, 20_000, "custom", {"means": near_ties}),
+        ("Bernoulli 0.6, 0.4", 0.199, 20_000, "custom", coins),
+        ("3 skewed arms in [0, 100], gaps 15", 14.9, 20_000, None, {}),
+        ("2 arms, gap 10⁻⁶", 0.99e-6, 1000, "sparse", {"n_arms": 2, "gap": 1e-6}),
     ]
     yield ["Instance", "ε", "Episodes", "Errors", "At most", "No answer"]
-    for name, slack, env, own in cases:
+    for name, slack, episodes, env, own in cases:
         for epsilon in (0, slack):
             if env is None:
-                result = bench.run(skewed_rewards(epsilon=epsilon), {}, 20_000)
+                result = bench.run(skewed_rewards(epsilon=epsilon), {}, episodes)
             else:
-                result = bench.run(env, own | {"epsilon": epsilon}, 20_000)
+                result = bench.run(env, own | {"epsilon": epsilon}, episodes)
             rates = f"{result.error_rate:.2%}", f"{result.error_interval[1]:.2%}"
             lost = result.unfinished + result.failed
             yield [name, f"{epsilon}", f"{result.episodes:,}", *rates, f"{lost}"]
