@@ -20,9 +20,6 @@ from bestarm_gym.task import Task
 
 FINISHED, UNFINISHED, FAILED = "finished", "unfinished", "failed"
 
-# Under max_steps="auto" a batch counts as a step for each so many arms, since it takes that long.
-_ARMS_A_STEP = 1000
-
 
 class Episode(NamedTuple):
     """How one episode went."""
@@ -115,7 +112,7 @@ class Bandit:
         self.pulls += total
         self.rounds += 1
         if self._pulling_counts or not total:
-            self._steps += max(1, len(arms) / _ARMS_A_STEP) if self._auto else 1
+            self._steps += self._steps_of(arms, times) if self._auto else 1
         return self._draw(arms, times)
 
     def check_caps(self) -> None:
@@ -150,6 +147,15 @@ class Bandit:
             seconds,
             self.reason,
         )
+
+    def _steps_of(self, arms: Ints, times: Ints) -> float:
+        """Under max_steps="auto" a slow batch counts as several steps. What its noise adds is
+        limited, so that an honest agent keeps a few thousand batches on any table.
+        """
+        if len(arms) >= 100_000:
+            return len(arms) / 1000
+        effort = self.instance.noise.effort(self.instance.origin[arms], times)
+        return min(max(effort / 1000, 1), 100)
 
     def _draw(self, arms: Ints, times: Ints) -> Sample:
         if len(arms) and times.all() and (arms[1:] > arms[:-1]).all():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, overload
 
 from bestarm_gym import checks
 from bestarm_gym.protocol import NOISES, Problem
@@ -31,13 +31,25 @@ class Declaration:
         return self.knows(problem, options) if callable(self.knows) else self.knows
 
 
+@overload
+def agent(function: _Function, /) -> _Function: ...
+@overload
 def agent(
     *,
     setting: str | None = None,
     guarantee: Guarantee = None,
     knows: Knowledge = (),
     noises: Sequence[str] = NOISES,
-) -> Callable[[_Function], _Function]:
+) -> Callable[[_Function], _Function]: ...
+def agent(
+    function: Any = None,
+    /,
+    *,
+    setting: str | None = None,
+    guarantee: Guarantee = None,
+    knows: Knowledge = (),
+    noises: Sequence[str] = NOISES,
+) -> Any:
     """Declare what an agent serves, promises and needs. Optional: any generator is an agent.
 
     `setting` is "fixed-confidence" or "fixed-budget"; without one the agent serves both.
@@ -58,7 +70,7 @@ def agent(
         function.declaration = declaration  # type: ignore[attr-defined]
         return function
 
-    return declare
+    return declare if function is None else declare(function)
 
 
 def declaration_of(function: object) -> Declaration:

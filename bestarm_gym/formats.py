@@ -25,6 +25,8 @@ def give_or_take(mean: float, reach: float) -> str:
 
 def percent(share: float) -> str:
     """With enough digits that only 0 reads 0% and only 1 reads 100%."""
+    if 0 < share < 1e-7:
+        return f"{_scientific(100 * share, 1)}%"
     if 0 < share < 0.01:
         return f"{100 * share:.{1 - math.floor(math.log10(100 * share))}f}%"
     if 0.999 < share < 1:

@@ -32,6 +32,10 @@ class Task:
         settings, n_arms = self.settings, self.family.n_arms
         if settings.offset and not isinstance(self.family.noise, Gaussian):
             raise InputError("offset shifts Gaussian means only. Leave it out with this noise.")
+        if settings.offset > 1e9 * self.family.noise.sigma:
+            raise InputError(
+                "offset must be at most 1e9 × sigma, or rounding would blur the means."
+            )
         for name in ("budget", "max_pulls"):
             limit = getattr(settings, name)
             if settings.warm_start and limit is not None and limit <= n_arms:

@@ -33,13 +33,15 @@ def audit(
         tried = search.run()
         finals = search.confirm(_worst_first(tried)[:FINALISTS])
     tests = sorted((_test(agent, delta, *final) for final in finals), key=lambda t: t["p_value"])
-    verdict = "kept" if all(test["error_at_most"] <= delta for test in tests) else "undecided"
+    failures = [f"{' '.join(one.suspect.words)}: {one.failure}" for one in tried if one.failure]
+    kept = not failures and all(test["error_at_most"] <= delta for test in tests)
     broken = tests[0]["p_value"] <= LEVEL / FINALISTS
     return {
         "agent": agent,
         "delta": delta,
-        "verdict": "broken" if broken else verdict,
+        "verdict": "broken" if broken else "kept" if kept else "undecided",
         "command": tests[0]["command"] if broken else None,
+        "first_reason": failures[0] if failures else None,
         "level": LEVEL,
         "confirmed": tests,
         "searched": [_counts(trial) for trial in tried],
@@ -64,6 +66,8 @@ class _Search:
             self._extend(trial, 1, 0)  # starting up is not on the clock
         self._sweep(trials, errors_due=4, percent=35)
         if not (rows := [row for trial in trials for row in trial.rows]):
+            if "fixed-budget agent" in str(self.refusals[0]):
+                raise InputError(f"{self.agent} is a fixed-budget agent, so it has no δ to audit.")
             raise self.refusals[0]
         if not (worst := _worst_first(trials)[:4]):
             reason = rows[0].reason
@@ -123,10 +127,10 @@ class _Search:
 
 
 def _worst_first(trials: list[Trial]) -> list[Trial]:
-    """By a cautious estimate of the error; among equals, those with the most answers first."""
+    """By a cautious estimate of the error; among equals, the nearest to the lower bound first."""
 
-    def suspicion(trial: Trial) -> tuple[float, int]:
-        return trial.errors / (len(trial.rows) + 10), len(trial.rows) - trial.unanswered
+    def suspicion(trial: Trial) -> tuple[float, float]:
+        return trial.errors / (len(trial.rows) + 10), -trial.bound_ratio
 
     answered = [trial for trial in trials if trial.unanswered < len(trial.rows)]
     return sorted(answered, key=suspicion, reverse=True)

@@ -61,7 +61,8 @@ def first_suspects() -> Iterator[Suspect]:
     yield _sparse("many near ties", 100, 0.5)
     yield Suspect("spread means", "alpha", {"n_arms": 10, "alpha": 1, "offset": 1})
     yield Suspect("one close rival", "adversarial-gap", {"n_arms": 20, "offset": 1})
-    yield _sparse("close pair", 2, 0.001)
+    yield _sparse("close pair", 2, 1e-3)
+    yield _sparse("close pair", 2, 1e-5)
 
 
 def neighbours(suspect: Suspect) -> Iterator[Suspect]:

@@ -1,10 +1,12 @@
 """An agent's episodes on one suspect."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
 from bestarm_gym.audit.suspects import Suspect
-from bestarm_gym.bandit import FINISHED, Episode
+from bestarm_gym.bandit import FAILED, FINISHED, Episode
+from bestarm_gym.harness.bound import mean_lower_bound
 from bestarm_gym.harness.executors import Executor
 from bestarm_gym.harness.job import Job
 
@@ -24,6 +26,18 @@ class Trial:
     @property
     def unanswered(self) -> int:
         return sum(row.status != FINISHED for row in self.rows)
+
+    @property
+    def failure(self) -> str | None:
+        """Why the first episode that broke a rule did."""
+        return next((row.reason for row in self.rows if row.status == FAILED), None)
+
+    @property
+    def bound_ratio(self) -> float:
+        """Mean pulls over the lower bound; infinite where that is not known."""
+        bound = mean_lower_bound(self.job.entrant.task, self.job.seed, len(self.rows))
+        pulls = sum(row.pulls for row in self.rows) / len(self.rows)
+        return pulls / bound if bound and not self.unanswered else math.inf
 
     @property
     def pace(self) -> float:

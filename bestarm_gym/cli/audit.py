@@ -42,6 +42,8 @@ def _show(findings: dict[str, Any]) -> None:
     print(f"Noise: {noises}.")
     if unjudged := sum(trial["unanswered"] > 0 for trial in searched):
         print(f"On {unjudged} of them it was too slow, or failed, in some episodes.")
+    if findings["first_reason"]:
+        output.note(f"It first failed on {findings['first_reason']}")
     print("\nThe worst, on fresh episodes:\n")
     header = ("instance", "episodes", "errors", "unanswered", "error at most")
     rows = [

@@ -69,10 +69,11 @@ def _lines(task: Task, facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "characteristic time T*", time
     at_delta = f"at δ = {facts['delta']:g}"
     if facts["lower_bound"] is not None:
-        yield "lower bound, any agent", f"{figure('lower_bound')} pulls {at_delta}"
+        yield "lower bound, any δ-correct agent", f"{figure('lower_bound')} pulls {at_delta}"
     if facts["uniform_pulls"] is not None:
         error = percent(facts["uniform_error"])
-        yield "best non-adaptive design", f"{facts['uniform_pulls']:,} pulls, erring {error}"
+        sized = "" if task.settings.budget else " if told the gaps"
+        yield "best non-adaptive design", f"{facts['uniform_pulls']:,} pulls{sized}, erring {error}"
     if facts["nonadaptive_bound"] is not None:
         yield "non-adaptive bound, Theorem 4", f"{figure('nonadaptive_bound')} pulls"
     elif facts["uniform_pulls"] is not None and not task.settings.budget:

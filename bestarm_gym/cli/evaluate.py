@@ -2,17 +2,18 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from bestarm_gym.catalog import IDS
+from bestarm_gym.checks import InputError
 from bestarm_gym.cli import arguments, output
 from bestarm_gym.formats import amount
 from bestarm_gym.harness.enter import enter
-from bestarm_gym.harness.evaluation import Interrupted, check_run, loss_report, score
+from bestarm_gym.harness.evaluation import check_run, loss_report, score
 from bestarm_gym.harness.executors import local_executor
-from bestarm_gym.harness.guard import Refusal
 from bestarm_gym.harness.job import Job
 from bestarm_gym.harness.notation import agent_and_options
 from bestarm_gym.harness.result import Result
@@ -47,23 +48,23 @@ def evaluate(
     with redirect_stdout(sys.stderr), local_executor(jobs, isolate=timeout is not None) as executor:
         named = map(agent_and_options, specs)
         entrants = [enter(name, task, options) for name, options in named]
-        for entrant in entrants:
-            try:
-                results.append(score(Job(entrant, seed, timeout), episodes, executor))
-            except Interrupted as interruption:
-                results += [interruption.result] if interruption.result else []
-                interrupted = True
-                break
-            except Refusal as refusal:  # a user's agent is first started here
-                if len(entrants) == 1:
-                    raise
-                output.note(f"Error: {refusal}")
+        try:
+            for entrant in entrants:
+                try:
+                    results.append(score(Job(entrant, seed, timeout), episodes, executor))
+                except InputError as refusal:  # a user's agent is first started here
+                    output.note(f"Error: {refusal}")
+            bound = max(results, key=lambda one: one.episodes).lower_bound if results else None
+        except KeyboardInterrupt as interruption:
+            interrupted, bound = True, None
+            results += filter(None, [getattr(interruption, "result", None)])
+            results = [replace(result, _lower_bound=None) for result in results]  # it takes time
 
     if as_json:
         output.print_json([result.to_dict() for result in results])
     elif results:
-        print(_title(task, results, seed), end="\n\n")
-        output.print_results(results)
+        print(_title(task, results, seed, bound), end="\n\n")
+        output.print_results(results, answers=task.name != "random")
     for result in results:
         if result.cut_off:
             output.note(loss_report(result, result.episodes if interrupted else episodes))
@@ -73,12 +74,12 @@ def evaluate(
     return 2 if len(results) < len(entrants) else int(any(result.cut_off for result in results))
 
 
-def _title(task: Task, results: list[Result], seed: int) -> str:
+def _title(task: Task, results: list[Result], seed: int, bound: float | None) -> str:
     settings = task.settings
     goal = f"budget {settings.budget:,}" if settings.budget else f"δ = {settings.delta:g}"
     slack = f", ε = {settings.epsilon:g}" if settings.epsilon else ""
     episodes = max(result.episodes for result in results)
     title = f"{IDS[task.name]}, {task.family.n_arms:,} arms, {goal}{slack}"
-    if bound := max(results, key=lambda result: result.episodes).lower_bound:
+    if bound:
         title += f", lower bound {amount(bound)} pulls"
     return f"{title}\n{episodes:,} episode{'s' * (episodes > 1)} of seed {seed}, 95% intervals"

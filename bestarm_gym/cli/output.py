@@ -50,10 +50,11 @@ def print_table(
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def print_results(results: Sequence[Result]) -> None:
+def print_results(results: Sequence[Result], *, answers: bool = True) -> None:
     """The agents side by side, best first. A column that says nothing is left out."""
     rows = [_cells(result) for result in sorted(results, key=rank_key)]
     header = [title for title in rows[0] if any(row[title] for row in rows)]
+    header = [title for title in header if answers or title != "answer"]
     if len({result.episodes for result in results}) == 1:
         header.remove("episodes")
     numbers = ("episodes", "unfinished", "failed", "mean pulls", "median", "× bound")

@@ -57,7 +57,7 @@ def as_text(view: View) -> str:
     lines = [view.title, f"  {'arm':<{width}}  {'estimate':>10} {_INTERVAL}  pulls"]
     for arm, label in enumerate(labels):
         count = int(view.counts[arm])
-        estimate = f"{view.means[arm]:>10.4g} ± {view.radii[arm]:<.3g}" if count else f"{'?':>10}"
+        estimate = _estimate(view.means[arm], view.radii[arm]) if count else f"{'?':>10}"
         bar = "█" * round(20 * count / max(int(view.counts.max()), 1))
         mark = "*" if view.leading[arm] else " "
         lines.append(f"{mark} {label:<{width}}  {estimate:<26}  {count:<5,} {bar}".rstrip())
@@ -86,6 +86,11 @@ def as_image(view: View) -> NDArray[np.uint8]:
     figure.suptitle(view.title)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[:, :, :3].copy()
+
+
+def _estimate(mean: float, radius: float) -> str:
+    decimals = min(max(1 - int(np.floor(np.log10(radius))), 0), 12)  # two digits of the radius
+    return f"{mean:>10.{decimals}f} ± {radius:.{decimals}f}"
 
 
 def _shortened(label: str) -> str:

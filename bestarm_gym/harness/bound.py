@@ -1,12 +1,14 @@
 """The lower bound that a run's pulls are measured against."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from bestarm_gym.instances import Arms, Empirical, Instance
+from bestarm_gym.instances import Arms, Empirical
 from bestarm_gym.task import Task
-from bestarm_gym.theory.allocation import lower_bound
+from bestarm_gym.theory.allocation import characteristic_times, delta_divergence
 
-MOST_INSTANCES = 1000
+MOST_MEANS = 200_000
 
 
 def bound_applies(task: Task) -> bool:
@@ -18,17 +20,22 @@ def bound_applies(task: Task) -> bool:
 def mean_lower_bound(task: Task, seed: int, episodes: int) -> float | None:
     """T*·kl(δ, 1−δ), or None where that is no bound.
 
-    Where each episode draws its own gaps, it is the mean over the first 1,000 episodes at most.
+    Where each episode draws its own gaps, it is the mean over the episodes; in a long run, over
+    the first that hold 200,000 means in all.
     """
     if not bound_applies(task):
         return None
-    count = 1 if isinstance(task.family, Arms) else min(episodes, MOST_INSTANCES)
-    bounds = [_bound(task.instance(seed, episode), task) for episode in range(count)]
-    return float(np.mean(bounds))
+    if isinstance(task.family, Arms):
+        return _mean_bound(task, 0, 1)
+    return _mean_bound(task, seed, min(episodes, max(MOST_MEANS // task.family.n_arms, 5)))
 
 
-def _bound(instance: Instance, task: Task) -> float:
-    means = np.empty_like(instance.means)
-    means[instance.origin] = instance.means
-    noise = instance.noise
-    return lower_bound(means, task.settings.delta, noise.name, noise.deviations(means))
+@lru_cache(maxsize=4)  # the agents of one table share it
+def _mean_bound(task: Task, seed: int, episodes: int) -> float:
+    family = task.family
+    if isinstance(family, Arms):
+        means = family.means[None]
+    else:
+        means = np.array([task.instance(seed, episode).means for episode in range(episodes)])
+    times = characteristic_times(means, family.noise.name, family.noise.deviations(means[0]))
+    return float(times.mean()) * delta_divergence(task.settings.delta)

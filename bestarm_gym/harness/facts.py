@@ -57,7 +57,8 @@ def _nonadaptive_facts(task: Task, means: Floats, deviations: Floats) -> dict[st
         ("uniform_pulls", "uniform_error", "nonadaptive_bound", "nonadaptive_family_bound")
     )
     alike = problem.noise == "gaussian" and np.all(deviations == sigma)
-    if not alike or problem.epsilon or not min_gap(means):
+    starved = problem.budget is not None and problem.budget < problem.n_arms
+    if not alike or starved or problem.epsilon or min_gap(means) < 1e-100 * sigma:
         return facts
     if problem.budget:
         times = problem.budget // problem.n_arms

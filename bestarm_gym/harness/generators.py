@@ -54,6 +54,8 @@ class GeneratorPlayer:
         except StopIteration as stop:
             return stop.value
         except InputError as error:
+            if bandit.episode:  # it has accepted the task before, so this is one more mistake
+                raise
             raise Refusal(f"{self.agent.name}: {error}") from None
         while True:
             if not isinstance(request, Pull):

@@ -1,17 +1,25 @@
 """One entrant's run, in a form that can travel to another process or machine."""
 
 import io
+import marshal
+import pickle
 import sys
-import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from types import FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from bestarm_gym.bandit import Episode
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.entrant import Entrant
+from bestarm_gym.harness.user_code import (
+    FILE_PREFIX,
+    Source,
+    is_users_module,
+    make_importable,
+    sources_of,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +35,11 @@ class Job:
     @cached_property
     def packed(self) -> bytes:
         """A pickle that holds the table and the user's own code, which a worker may not have."""
-        import cloudpickle
-
         try:
-            return _with_users_code(self)
+            return _pack(self, by_value=True)
         except Exception:  # their module holds something like a lock; a worker may yet import it
             try:
-                return cloudpickle.dumps(self)
+                return _pack(self, by_value=False)
             except Exception as error:
                 raise InputError(
                     f"{self.entrant.name} cannot be sent to a worker process ({error}). "
@@ -41,16 +47,29 @@ class Job:
                 ) from error
 
 
-def _with_users_code(job: Job) -> bytes:
+def unpack(packed: bytes) -> Job:
+    sources, job = pickle.loads(packed)
+    make_importable(sources)
+    return pickle.loads(job)
+
+
+def _pack(job: Job, *, by_value: bool) -> bytes:
+    """Agent files travel as their text. Code from users' other modules travels `by_value`."""
     import cloudpickle
 
     before = cloudpickle.list_registry_pickle_by_value()
+    sources: dict[str, Source] = {}
 
     class Packer(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
-            if isinstance(value, FunctionType | type | ModuleType):
-                name = value.__name__ if isinstance(value, ModuleType) else value.__module__
-                if is_users_module(name):
+            if isinstance(value, CodeType):  # cloudpickle would drop its file's name
+                return marshal.loads, (marshal.dumps(value),)
+            is_module = isinstance(value, ModuleType)
+            name = value.__name__ if is_module else getattr(value, "__module__", None)
+            if isinstance(name, str) and name not in sources and name in sys.modules:
+                if name.startswith(FILE_PREFIX):
+                    sources.update(sources_of(name))
+                elif by_value and is_users_module(name):
                     cloudpickle.register_pickle_by_value(sys.modules[name])
             return super().reducer_override(value)
 
@@ -59,15 +78,4 @@ def _with_users_code(job: Job) -> bytes:
     finally:
         for name in cloudpickle.list_registry_pickle_by_value() - before:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
-    return file.getvalue()
-
-
-def is_users_module(module: str, file: str | None = None) -> bool:
-    """Whether this is Python source that is neither ours, Python's own nor installed.
-
-    `file` stands in for a module that has not been imported.
-    """
-    file = file or getattr(sys.modules.get(module), "__file__", None) or ""
-    installed = file.startswith(sysconfig.get_path("stdlib")) or "-packages" in file
-    ours = module.partition(".")[0] in ("bestarm_gym", "bestarm_agents")
-    return file.endswith(".py") and not installed and not ours
+    return pickle.dumps((sources, file.getvalue()))

@@ -1,14 +1,11 @@
 """Finding an agent by its name, or in a file or a module, and fixing its options."""
 
-import hashlib
 import importlib
 import inspect
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from types import ModuleType
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +13,7 @@ import numpy as np
 from bestarm_gym import checks
 from bestarm_gym.checks import InputError
 from bestarm_gym.declaration import Declaration, Options, declaration_of
+from bestarm_gym.harness.user_code import run_file
 from bestarm_gym.protocol import Problem, Search
 
 
@@ -58,7 +56,7 @@ def find(name: str) -> Any:
     if not colon:
         point = _entry_points()[checks.choice("agent", name, agent_names())]
         return _loading(point.value, point.load)
-    load = _run_file if place.endswith(".py") else importlib.import_module
+    load = run_file if place.endswith(".py") else importlib.import_module
     module = _loading(place, lambda: load(place))
     if not hasattr(module, attribute):
         near = checks.did_you_mean(attribute, vars(module))
@@ -70,6 +68,8 @@ def configure(function: Any, options: Options, name: str | None = None) -> Confi
     """Check that `function` can be called as an agent with these options."""
     if isinstance(function, ConfiguredAgent):
         return configure(function.function, {**function.options, **options}, name or function.name)
+    if isinstance(function, partial) and not function.args:  # it would hide the declaration
+        return configure(function.func, {**function.keywords, **options}, name)
     name = name or getattr(function, "__name__", type(function).__name__)
     try:
         signature = inspect.signature(function)
@@ -111,24 +111,3 @@ def _loading(place: str, load: Callable[[], Any]) -> Any:
         lines = [frame.lineno for frame in frames if frame.name == "<module>"]
         where = f" (line {lines[0]})" if lines else ""
         raise InputError(f"Cannot load {place}{where}: {type(error).__name__}: {error}") from error
-
-
-def _run_file(place: str) -> ModuleType:
-    path = Path(place).expanduser().resolve()
-    if not path.is_file():
-        raise InputError(f"There is no agent file {checks.shown(place)}.")
-    source = path.read_bytes()
-    # The name follows the contents, so that an edited file is run anew.
-    name = "bestarm_file_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        module = ModuleType(name)
-        module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # for the modules beside it
-        sys.modules[name] = module
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -2,7 +2,6 @@
 
 import math
 import os
-import pickle
 import signal
 import threading
 import time
@@ -15,7 +14,7 @@ import loky
 from bestarm_gym.bandit import FAILED, UNFINISHED, Episode
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness import guard
-from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.job import Job, unpack
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -118,7 +117,7 @@ def _keep(packed: bytes | None) -> None:
     global _job
     if packed is not None:
         try:
-            _job = pickle.loads(packed)
+            _job = unpack(packed)
         except Exception as error:
             raise InputError(f"A worker cannot load the agent: {error!r}") from None
 

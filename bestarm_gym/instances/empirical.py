@@ -48,6 +48,10 @@ class Empirical:
         squares = self.counts * (self.values - np.repeat(means, np.diff(self.starts))) ** 2
         return np.sqrt(np.add.reduceat(squares, self.starts[:-1]) / np.diff(self.first_tickets))
 
+    def effort(self, origin: Ints, times: Ints) -> float:
+        distinct = self.starts[origin + 1] - self.starts[origin]
+        return 3000 + 5 * float(np.minimum(times, distinct).sum())
+
     def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         first, end = self.first_tickets.item(origin), self.first_tickets.item(origin + 1)
         ticket = first + int(rng.random() * (end - first))

@@ -60,7 +60,7 @@ def adversarial_gap(
     n = _arm_count(n_arms) - 1
     hardness = 20 * (n + 1) if hardness is None else checks.number("hardness", hardness, 1e-30)
     gaps = np.full(n, math.sqrt(2 * (n - 1) / hardness))
-    gaps[0] = math.sqrt(2 / hardness)
+    gaps[0] = math.sqrt(min(n, 2) / hardness)  # a lone rival bears all of H
     return _below(best_mean, gaps, noise, sigma, "best_mean or hardness")
 
 

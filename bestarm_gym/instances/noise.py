@@ -37,6 +37,9 @@ class Noise(Protocol):
     def deviations(self, means: Floats) -> Floats:
         """Each arm's standard deviation, given all the means before shuffling."""
 
+    def effort(self, origin: Ints, times: Ints) -> float:
+        """About how many normal numbers could be drawn in the time that this batch takes."""
+
     def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         """One reward."""
 
@@ -61,6 +64,9 @@ class Gaussian:
     def deviations(self, means: Floats) -> Floats:
         return np.broadcast_to(self.sigmas, means.shape)
 
+    def effort(self, origin: Ints, times: Ints) -> float:
+        return len(times)
+
     def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         sigmas = self.sigmas
         sigma = sigmas if isinstance(sigmas, float) else sigmas.item(origin)
@@ -84,6 +90,9 @@ class Bernoulli:
 
     def deviations(self, means: Floats) -> Floats:
         return np.sqrt(means * (1 - means))
+
+    def effort(self, origin: Ints, times: Ints) -> float:
+        return 5 * len(times)
 
     def draw_one(self, rng: Singles, mean: float, origin: int) -> float:
         return 1.0 if rng.random() < mean else 0.0

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bestarm_gym import checks
-from bestarm_gym.arrays import Floats
+from bestarm_gym.arrays import Floats, Ints
 from bestarm_gym.checks import InputError
 from bestarm_gym.theory.gap_sums import checked_means
+
+_TINY = 1e-300  # keeps an arm without noise from dividing 0 by 0
 
 
 def characteristic_time(means: ArrayLike, noise: str = "gaussian", sigma: ArrayLike = 0.5) -> float:
@@ -47,78 +49,109 @@ def optimal_allocation(
     best = means == means.max()
     if best.sum() > 1:
         return math.inf, best / best.sum()
-    pulls = np.empty(len(means))  # those that bring one nat of evidence against every rival
-    if noise == "bernoulli":
-        if means.min() < 0 or means.max() > 1:
-            raise InputError("Bernoulli means must lie in [0, 1].")
-        pulls[best], pulls[~best] = _bernoulli_pulls(means.max(), means[~best])
-    else:
-        sigmas = np.asarray(sigma, np.float64)
-        if sigmas.shape not in ((), means.shape) or not (np.isfinite(sigmas) & (sigmas >= 0)).all():
-            raise InputError("sigma must be one number of 0 or more, or one such for each arm.")
-        variances = np.broadcast_to(sigmas**2, means.shape)
-        gaps = means.max() - means[~best]
-        pulls[best], pulls[~best] = _gaussian_pulls(gaps, variances[best][0], variances[~best])
+    sigmas = np.asarray(sigma, np.float64)
+    if noise == "bernoulli" and (means.min() < 0 or means.max() > 1):
+        raise InputError("Bernoulli means must lie in [0, 1].")
+    if sigmas.shape not in ((), means.shape) or not (np.isfinite(sigmas) & (sigmas >= 0)).all():
+        raise InputError("sigma must be one number of 0 or more, or one such for each arm.")
+    scale, pulls = (part[0] for part in _optimal_pulls(means[None], noise, sigmas))
     total = float(pulls.sum())
-    return total, pulls / total if total else best / 1.0
+    return float(scale) * total, pulls / total if total else best / 1.0
 
 
-def _gaussian_pulls(gaps: Floats, best_variance: float, variances: Floats) -> tuple[float, Floats]:
-    """Minimise N* + ΣN where σ*²/N* + σ²/N = Δ²/2 for each rival, over u = σ*²/N*."""
-    from scipy.optimize import brentq
-
-    unit = gaps.min() ** 2 / 2
-    room = gaps**2 / 2 / unit
-
-    def slope(u: float) -> float:
-        return u * math.sqrt((variances / (room - u) ** 2).sum()) - math.sqrt(best_variance)
-
-    if best_variance == 0:
-        return 0.0, variances / room / unit
-    top = 1 - 1e-15
-    u = top if slope(top) <= 0 else brentq(slope, 0, top, xtol=1e-300, rtol=1e-14, maxiter=500)
-    return best_variance / u / unit, variances / (room - u) / unit
+def characteristic_times(means: Floats, noise: str, sigma: ArrayLike) -> Floats:
+    """T* of each row of means, unchecked. None may have a tie for best."""
+    scales, pulls = _optimal_pulls(means, noise, np.asarray(sigma))
+    return scales * pulls.sum(axis=1)
 
 
-def _bernoulli_pulls(best: float, rivals: Floats) -> tuple[float, Floats]:
+def _optimal_pulls(means: Floats, noise: str, sigmas: Floats) -> tuple[Floats, Floats]:
+    """For each row a scale, and in that scale the pulls that bring one nat against every rival."""
+    is_best = np.arange(means.shape[1]) == means.argmax(axis=1)[:, None]
+
+    def split(values: Floats) -> tuple[Floats, Floats]:
+        values = np.broadcast_to(values, means.shape)
+        return values[is_best][:, None], values[~is_best].reshape(len(means), -1)
+
+    best, rivals = split(means)
+    with np.errstate(over="ignore", divide="ignore"):
+        if noise == "bernoulli":
+            scales, own, others = _bernoulli_pulls(best, rivals)
+        else:
+            scales, own, others = _gaussian_pulls(best - rivals, *split(sigmas))
+    pulls = np.empty(means.shape)
+    pulls[is_best], pulls[~is_best] = own.ravel(), others.ravel()
+    return scales.ravel(), pulls
+
+
+def _gaussian_pulls(gaps: Floats, own: Floats, sigmas: Floats) -> tuple[Floats, Floats, Floats]:
+    """Minimise N* + ΣN where σ*²/N* + σ²/N = Δ²/2 for each rival, over u = σ*²/N*.
+
+    The minimum is where u·‖σ/(Δ²/2 − u)‖ = σ*. That is convex in u, so Newton's steps come down
+    to it from the u that the hardest rival alone would allow.
+    """
+    least = gaps.min(axis=1, keepdims=True)
+    room = np.minimum((gaps / least) ** 2, 1e300)
+    u = np.minimum((room * (own / (own + sigmas + _TINY))).min(axis=1, keepdims=True), 1 - 1e-15)
+    for _ in range(100):
+        squares = (sigmas / (room - u)) ** 2
+        norm = np.sqrt(squares.sum(axis=1, keepdims=True)) + _TINY
+        slope = norm + u * (squares / (room - u)).sum(axis=1, keepdims=True) / norm
+        step = np.maximum(u * norm - own, 0) / slope
+        u -= step
+        if (step <= 1e-13 * np.minimum(u, 1 - u) + 1e-16 * u).all():
+            break
+    return 2 / least**2, own**2 / (u + _TINY), sigmas**2 / (room - u)
+
+
+def _bernoulli_pulls(best: Floats, rivals: Floats) -> tuple[Floats, Floats, Floats]:
     """Search on x, a rival's pulls for each pull of the best arm, as in their Theorem 5."""
-    from scipy.optimize import brentq
+    from scipy.optimize.elementwise import find_root
 
-    means, places, copies = np.unique(rivals, return_inverse=True, return_counts=True)
+    places, copies = np.arange(rivals.shape[1]), np.ones(rivals.shape[1])
+    if len(rivals) == 1:  # equal rivals are solved once
+        distinct, places, copies = np.unique(rivals[0], return_inverse=True, return_counts=True)
+        rivals = distinct[None]
+    runner_up = rivals.max(axis=1, keepdims=True)
+    ratios = np.full(rivals.shape, 1e-9)
 
-    def divergences(x: Floats, means: Floats) -> tuple[Floats, Floats]:
-        """From the best arm and from the rival to their pooled mean."""
-        fall = (best - means) * x / (1 + x)
-        return _kl(best, -fall), _kl(means, (best - means) / (1 + x))
-
-    def equalise(runner_up_x: float) -> tuple[float, Floats]:
-        """The runner-up's evidence, and each rival's x that gives the same."""
-        down, up = divergences(np.array([runner_up_x]), means[-1:])
-        evidence = float(down[0] + runner_up_x * up[0])
+    def equalise(x: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """Give every rival the evidence that the runner-up has at x. Returns it, and ΣA/B."""
+        top, means, x = best[rows], rivals[rows], x[:, None]
+        down, up = _divergences(top, runner_up[rows], x)
+        evidence = down + x * up
         # Evidence is concave in x with slope `up`, so Newton's steps climb without overshooting.
-        x = np.full(len(means), runner_up_x * 1e-9)
+        x = np.minimum(ratios[rows], x)
         for _ in range(100):
-            down, up = divergences(x, means)
+            down, up = _divergences(top, means, x)
             x, before = np.maximum((evidence - down) / up, x / 100), x
             if (np.abs(x - before) <= 1e-9 * x).all():
                 break
-        return evidence, x
+        ratios[rows] = x
+        return evidence, (down / up) @ copies
 
-    def imbalance(log_x: float) -> float:
-        down, up = divergences(equalise(math.exp(log_x))[1], means)
-        return math.log((copies * down / up).sum())
+    rows = np.arange(len(rivals))
+    log_x = find_root(
+        lambda log_x, rows: np.log(equalise(np.exp(log_x), rows)[1]),
+        (-math.log(len(places)) - 3, 3),
+        args=(rows,),
+        tolerances={"xatol": 1e-9},
+    ).x
+    evidence, _ = equalise(np.exp(log_x), rows)
+    return 1 / evidence, np.ones_like(best), ratios[:, places]
 
-    log_x = brentq(imbalance, -math.log(len(rivals)) - 3, 3, xtol=1e-11)
-    evidence, x = equalise(math.exp(log_x))
-    return 1 / evidence, x[places] / evidence
+
+def _divergences(best: Floats, rivals: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """A and B: from the best arm and from each rival to their pooled mean."""
+    return _kl(best, (rivals - best) * x / (1 + x)), _kl(rivals, (best - rivals) / (1 + x))
 
 
-def _kl(p: float | Floats, shift: Floats) -> Floats:
+def _kl(p: Floats, shift: Floats) -> Floats:
     """kl(p, p + shift), as two terms of one sign, so that a tiny shift keeps its digits."""
     return _excess(p, shift) + _excess(1 - p, -shift)
 
 
-def _excess(p: float | Floats, shift: Floats) -> Floats:
+def _excess(p: Floats, shift: Floats) -> Floats:
     """shift − p·ln(1 + shift/p)."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         r = shift / p

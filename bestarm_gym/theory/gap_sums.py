@@ -34,7 +34,8 @@ def hardness(means: ArrayLike) -> float:
 def log_hardness(means: ArrayLike) -> float:
     """G = Σ Δ⁻² log₂ Δ⁻². It is at least H only if every gap is at most 1/√2."""
     terms = _inverse_squares(means)
-    return float((terms * np.log2(terms)).sum())
+    with np.errstate(over="ignore"):
+        return float((terms * np.log2(terms)).sum())
 
 
 def _inverse_squares(means: ArrayLike) -> Floats:

@@ -38,6 +38,10 @@ def assumes_a_best_mean_of_1(problem, rng):
         arms = arms[means + radius >= 1] if means.max() + radius >= 1 else arms[[means.argmax()]]
     return arms[0]
 
+def only_pairs(problem, rng):
+    assert problem.n_arms == 2
+    return (yield Pull([0, 1], 10**14)).means.argmax()
+
 def broken(problem, rng):
     raise RuntimeError("oops")
 '''
@@ -94,3 +98,9 @@ def test_a_tables_command_writes_its_file(tmp_path):
     assert (tmp_path / suspect.arguments["path"]).read_text() == suspect.table
     assert "my agent" in shlex.split(command)
     assert suspect.task(0.1).family.means == pytest.approx([40, 20])
+
+
+def test_failing_on_some_instances_leaves_it_undecided(bestarm, agents):
+    findings = json.loads(bestarm("audit --seconds 2 --json", f"{agents}:only_pairs")[1])
+    assert findings["verdict"] == "undecided"
+    assert "AssertionError" in findings["first_reason"]

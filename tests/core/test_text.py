@@ -23,6 +23,7 @@ def test_users_text_stays_text():
         (formats.give_or_take(1.03e8, 2.14e6), "1.03e8 ± 2.1e6"),
         (formats.give_or_take(170, 0), "170"),
         (formats.percent(0), "0%"),
+        (formats.percent(4.7e-200), "4.7e-198%"),
         (formats.percent(1.2e-5), "0.0012%"),
         (formats.percent(0.0362), "3.62%"),
         (formats.percent(0.99999), ">99.9%"),

@@ -98,7 +98,10 @@ def test_rendering(env_id, needs):
     text.reset(seed=0), image.reset(seed=0)
     blank = image.render()
     estimate = [text.step(0), image.step(0)][0][0][0]
-    assert f"{estimate:.4g} ± " in text.render()
+    (line,) = (line for line in text.render().splitlines() if line.startswith("*"))
+    mean, _, radius, count = line.split()[2:6]
+    expected = estimate, 1.96 * text.unwrapped.task.problem.sigma, 1
+    assert (float(mean), float(radius), int(count)) == pytest.approx(expected, abs=0.05)
     assert "\x1b" not in text.render()
     assert image.render().shape == blank.shape == (384, 640, 3)
     assert (image.render() != blank).any()

@@ -68,6 +68,7 @@ def test_the_budget_is_a_hard_limit(times, status):
         (Pull(0), {}, 200_001),
         (Pull([]), {"budget": 5}, 200_001),
         (Pull(np.arange(100_000), 0), {"n_arms": 100_000}, 2100),
+        (Pull(np.arange(1000), 0), {"n_arms": 1000, "noise": "bernoulli"}, 40_020),
         (Pull(0, 2), {"max_steps": 7}, 7),
         (Pull(0, 2), {"max_pulls": 7}, 3),
     ],

@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, special
 
 from bestarm_gym import InputError, theory
+from bestarm_gym.theory.allocation import characteristic_times
 
 
 def alpha_means(n_arms, alpha):
@@ -92,3 +93,15 @@ def test_a_tie_for_best_takes_for_ever():
 def test_the_lower_bound_needs_delta_under_a_half():
     with pytest.raises(InputError, match="delta"):
         theory.lower_bound([1, 0], 0.5)
+
+
+def test_a_gap_whose_square_underflows_takes_for_ever():
+    assert theory.characteristic_time([1e-170, 0, -1]) == math.inf
+    assert theory.optimal_weights([1e-170, 0, -1]) == pytest.approx([0.5, 0.5, 0])
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "bernoulli"])
+def test_many_instances_at_once(noise):
+    rows = np.random.default_rng(0).random((20, 5))
+    one_by_one = [theory.characteristic_time(row, noise) for row in rows]
+    assert characteristic_times(rows, noise, 0.5) == pytest.approx(one_by_one)
