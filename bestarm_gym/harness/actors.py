@@ -1,13 +1,14 @@
 """A trained network as a function from observations to actions.
 
-Matrix products round differently for each size of batch. So networks run in double precision and
-their chances are rounded to single, which leaves an episode's actions the same in any batch.
+Matrix products round differently for each size of batch. So PyTorch runs in double precision and
+its chances are rounded to single, which leaves an episode's actions the same in any batch.
 """
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,28 +16,24 @@ from torch import Tensor, nn
 from bestarm_gym.arrays import Bools, Floats, Ints
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.harness.saved_models import Model
-from bestarm_gym.harness.set_network import SetNetwork
+from bestarm_gym.harness.set_scorer import SetScorer, Singles
 
 NO_ACTION = -1
 """Stands for the action of a network whose output is not a number."""
 
 
 def build_network(model: Model) -> Any:
-    """A `SetNetwork`, or a policy of Stable-Baselines3."""
-    weights = {key: torch.tensor(array) for key, array in model.weights.items()}
-    network: nn.Module
+    """A `SetScorer`, or a policy of Stable-Baselines3."""
+    if model.is_set_policy:
+        return SetScorer(model.weights)
+    plan = model.blueprint
+    spaces = plan["observation_space"], plan["action_space"]
     with torch.random.fork_rng(devices=[]):  # the weights that it starts with are random
-        if model.is_set_policy:
-            weights = {key.removeprefix("network."): value for key, value in weights.items()}
-            network = SetNetwork("stop_sharpness" in weights, len(weights["arm_layer.bias"]))
-        else:
-            plan = model.blueprint
-            spaces = plan["observation_space"], plan["action_space"]
-            network = plan["policy_class"](*spaces, lambda _: 0.0, **plan["policy_kwargs"])
-            for module in network.modules():  # it casts observations to single precision
-                if list(module.parameters(recurse=False)):
-                    module.register_forward_pre_hook(_in_double)
-    network.load_state_dict(weights)
+        network = plan["policy_class"](*spaces, lambda _: 0.0, **plan["policy_kwargs"])
+    network.load_state_dict({key: torch.tensor(array) for key, array in model.weights.items()})
+    for module in network.modules():  # the policy casts observations to single precision
+        if list(module.parameters(recurse=False)):
+            module.register_forward_pre_hook(_in_double)
     return network.double().eval().requires_grad_(False)
 
 
@@ -57,19 +54,15 @@ class Actor:
         """An action for each of these episodes, picked by its uniform draw."""
         if self._model.normalizer is not None:
             observations = self._model.normalizer.normalize_obs(observations)
-        with torch.inference_mode():
-            chances = self._chances(torch.from_numpy(observations), rows, masks).float().numpy()
-        totals = chances.T.cumsum(axis=0, dtype=np.float64)
-        if self._deterministic:
-            actions = chances.argmax(axis=1)
+        if isinstance(self._network, SetScorer):
+            chances = self._network.chances(observations)
         else:
-            actions = (totals[:-1] <= draws * totals[-1]).sum(axis=0)
-        return np.where(totals[-1] > 0, actions, NO_ACTION)
+            with torch.inference_mode():
+                chances = self._chances(torch.from_numpy(observations), rows, masks).float().numpy()
+        return _picked(chances, draws, self._deterministic)
 
     def _chances(self, observations: Tensor, rows: Ints, masks: Callable[[], Bools]) -> Tensor:
         network = self._network
-        if isinstance(network, SetNetwork):
-            return network(observations.double()).exp()
         if self._takes is None:  # a Q-network
             n_actions, rate = int(network.action_space.n), self._model.exploration_rate
             greedy = nn.functional.one_hot(network._predict(observations, True), n_actions)
@@ -83,6 +76,24 @@ class Actor:
         else:
             choice = network.get_distribution(observations)
         return choice.distribution.probs
+
+
+@numba.njit(cache=True)
+def _picked(chances: Singles, draws: Floats, deterministic: bool) -> Ints:
+    actions = np.full(len(chances), NO_ACTION)
+    for row in range(len(chances)):
+        total = 0.0
+        for chance in chances[row]:
+            total += chance
+        if total > 0 and deterministic:
+            actions[row] = chances[row].argmax()
+        elif total > 0:
+            action, below = 0, np.float64(chances[row, 0])
+            while below <= draws[row] * total and below < total:
+                action += 1
+                below += chances[row, action]
+            actions[row] = action
+    return actions
 
 
 def _in_double(_: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -35,6 +35,8 @@ def enter_model(source: Any, task: Task, options: Mapping[str, Any], name: str) 
         checks.choice("option of a trained policy", key, ["deterministic"])
     deterministic = checks.flag("deterministic", options.get("deterministic", False))
     model = from_file(source) if isinstance(source, str | os.PathLike) else from_model(source)
+    if any(np.isnan(array).any() for array in model.weights.values()):
+        raise InputError(f"Some weights of {name} are not numbers. Did its training diverge?")
     task = fitted(task, model, name)
     player = ModelPlayer(model, deterministic, max(1, _BATCH_CELLS // task.family.n_arms))
     try:

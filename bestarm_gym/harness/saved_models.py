@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from stable_baselines3.common.save_util import json_to_data
 
 from bestarm_gym.checks import InputError, shown
-from bestarm_gym.harness.set_network import FORMAT
+from bestarm_gym.harness.set_scorer import FORMAT
 
 TRAINING = "bestarm_training"
 """The model's attribute, saved with it as plain JSON, that says what `train` trained it for."""
 
 MAX_BYTES = 2**30
 
+_TRAINED_FOR = {"mode", "observation", "warm_start", "n_arms", "budget", "threshold"}
 _BLUEPRINT = ("policy_class", "policy_kwargs", "observation_space", "action_space")
 
 
@@ -88,6 +89,8 @@ def _read_archive(path: Path, name: str) -> tuple[dict[str, Any], dict[str, NDAr
             raise InputError(f"{name} holds more than 1 GB, which is the most for a policy.")
         data = json.loads(archive.read("data"))
         _check_format(data.get(TRAINING, {}).get("format", FORMAT), name)
+        if TRAINING in data and not data[TRAINING].keys() >= _TRAINED_FOR:
+            raise ValueError
         tensors = io.BytesIO(archive.read("policy.pth"))
     weights = _as_arrays(torch.load(tensors, map_location="cpu", weights_only=True))
     _check_format(int(weights.get("network.format", FORMAT)), name)

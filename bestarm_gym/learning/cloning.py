@@ -13,7 +13,7 @@ from bestarm_gym.envs.env import BestArmEnv
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.harness.enter import enter
 from bestarm_gym.harness.generators import GeneratorPlayer
-from bestarm_gym.harness.set_network import SetNetwork
+from bestarm_gym.learning.network import SetNetwork
 from bestarm_gym.orders import read_batch
 from bestarm_gym.protocol import Pull, Sample
 from bestarm_gym.streams import derived_seed

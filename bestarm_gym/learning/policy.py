@@ -12,7 +12,7 @@ from torch import Tensor
 from bestarm_gym import checks
 from bestarm_gym.checks import InputError
 from bestarm_gym.envs.spaces import ARM_FEATURES, EPISODE_FEATURES, FEATURE_LIMIT
-from bestarm_gym.harness.set_network import SetNetwork, by_arm
+from bestarm_gym.learning.network import SetNetwork, by_arm
 
 
 class SetPolicy(ActorCriticPolicy):

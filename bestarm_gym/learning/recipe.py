@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,12 +26,22 @@ class Goal(Enum):
     LEARNED_STOPPING = "learned stopping"
 
 
-DEFAULT_STEPS = {
-    Goal.FIXED_BUDGET: 6_000_000,
-    Goal.GLR_STOPPING: 6_000_000,
-    Goal.LEARNED_STOPPING: 8_000_000,
+class Tuning(NamedTuple):
+    steps: int
+    """For up to 10 arms. More arms get fewer steps, in about the same time."""
+    gae_lambda: float
+    learning_rate: float
+    """At the start. It falls linearly."""
+    entropy_weight: float
+
+
+# One pull's effect on the end is tiny beside the noise of all the later ones, so λ is low. A policy
+# that stops by itself must see further, or it is slow to learn what going on is worth.
+TUNINGS = {
+    Goal.FIXED_BUDGET: Tuning(8_000_000, 0.5, 3e-3, 1e-3),
+    Goal.GLR_STOPPING: Tuning(6_000_000, 0.3, 3e-3, 1e-3),
+    Goal.LEARNED_STOPPING: Tuning(5_000_000, 0.9, 5e-3, 3e-3),
 }
-"""For up to 10 arms. More arms get fewer steps, in about the same time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +52,7 @@ class Recipe:
     copies: int
     steps_a_rollout: int
     batch_size: int
-    learning_rate: float = 5e-3
-    """At the start. It falls linearly."""
-    gae_lambda: float = 0.5
-    """Low, since one pull's effect on the end is tiny beside the noise of all the later ones."""
-    entropy_weight: float = 0.003
+    tuning: Tuning
 
 
 def goal_of(task: Task) -> Goal:
@@ -86,7 +93,7 @@ def recipe_for(task: Task, steps: int | None) -> Recipe:
     """`task` comes from `set_up`."""
     goal, n_arms = goal_of(task), task.family.n_arms
     if steps is None:
-        steps = DEFAULT_STEPS[goal] * 20 // (max(n_arms, 10) + 10)
+        steps = TUNINGS[goal].steps * 20 // (max(n_arms, 10) + 10)
     steps = checks.whole_number("steps", steps, 1, MAX_STEPS)
 
     # Returns should be of the order of 1, whatever the problem's size.
@@ -101,11 +108,11 @@ def recipe_for(task: Task, steps: int | None) -> Recipe:
     shaping = task.settings.shaping if "shaping" in task.arguments else 1.0
 
     most = min(steps / _EPISODES_A_COPY / length, 100_000 / n_arms)
-    copies = 2 ** int(np.log2(np.clip(most, 32, 1024)))
+    copies = 2 ** int(np.log2(np.clip(most, 32, 512)))
     rollout = int(np.clip(steps // 16, 2 * copies, _ROLLOUT)) // copies * copies
     batches = max(d for d in range(1, 17) if rollout % d == 0 and rollout // d >= 32)
     task = task.with_settings(pull_cost=pull_cost, shaping=shaping)
-    return Recipe(task, steps, copies, rollout // copies, rollout // batches)
+    return Recipe(task, steps, copies, rollout // copies, rollout // batches, TUNINGS[goal])
 
 
 def _pulls_of_round_robin(task: Task) -> float:

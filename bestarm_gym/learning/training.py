@@ -14,7 +14,7 @@ from bestarm_gym.harness.evaluation import _task_of
 from bestarm_gym.harness.models import one_thread
 from bestarm_gym.harness.progress import progress_bar
 from bestarm_gym.harness.saved_models import TRAINING
-from bestarm_gym.harness.set_network import FORMAT
+from bestarm_gym.harness.set_scorer import FORMAT
 from bestarm_gym.learning.cloning import demonstrations, imitate
 from bestarm_gym.learning.curve import CurveRecorder
 from bestarm_gym.learning.policy import SetPolicy
@@ -83,16 +83,17 @@ def train_on(task: Task, steps: int | None, seed: int, clone: Any, progress: boo
 
 
 def _untrained(recipe: Recipe, seed: int) -> PPO:
+    tuning = recipe.tuning
     model = PPO(
         SetPolicy,
         _OutOfStep(recipe.task, recipe.copies),
-        learning_rate=LinearSchedule(recipe.learning_rate, recipe.learning_rate / 100, 1.0),
+        learning_rate=LinearSchedule(tuning.learning_rate, tuning.learning_rate / 100, 1.0),
         n_steps=recipe.steps_a_rollout,
         batch_size=recipe.batch_size,
         n_epochs=1,  # fresh steps cost less than a second pass over old ones
         gamma=1.0,
-        gae_lambda=recipe.gae_lambda,
-        ent_coef=recipe.entropy_weight,
+        gae_lambda=tuning.gae_lambda,
+        ent_coef=tuning.entropy_weight,
         policy_kwargs={"optimizer_kwargs": {"fused": True, "eps": 1e-6}},
         seed=seed,
         device="cpu",

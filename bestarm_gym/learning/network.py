@@ -1,7 +1,6 @@
 """The network of the set policy. It treats arms alike, so its weights serve any number of them.
 
-Saved policies hold these very parameters. A change to their names, shapes or meaning needs a new
-`FORMAT`, beside the old one.
+Saved policies hold these very parameters, and `harness/set_scorer.py` plays them.
 """
 
 import torch
@@ -9,12 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bestarm_gym.envs.spaces import ARM_FEATURES, EPISODE_FEATURES
-
-FORMAT = 1
+from bestarm_gym.harness.set_scorer import (
+    BAR_MIDDLE,
+    BAR_REACH,
+    CONFIDENCE,
+    FORMAT,
+    LEAST_DOUBT,
+    LOGIT_GAIN,
+)
 
 _INPUTS = ARM_FEATURES + EPISODE_FEATURES
-_CONFIDENCE = 1  # its place among the features of the episode
-_LOGIT_GAIN = 4.0  # good rules are nearly deterministic, and small weights get there slowly
 
 
 class SetNetwork(nn.Module):
@@ -45,7 +48,7 @@ class SetNetwork(nn.Module):
     def log_chances(self, inputs: Tensor) -> Tensor:
         """A row an action."""
         scores = self.arm_score.weight @ _shared(self.arm_layer, inputs).flatten(1)
-        arms = (_LOGIT_GAIN * scores).view(inputs.shape[1:]).log_softmax(0)
+        arms = (LOGIT_GAIN * scores).view(inputs.shape[1:]).log_softmax(0)
         if not self.stops:
             return arms
         # Stopping is decided first, so its chance does not thin out as arms are added.
@@ -57,13 +60,14 @@ class SetNetwork(nn.Module):
         return self.critic(torch.cat([pooled, _of_episode(inputs)], dim=1))
 
     def _stop_logit(self, episode: Tensor) -> Tensor:
-        """The log odds of the leader, against a bar between −6 and 10 that the network sets.
+        """The log odds of the leader, against a bounded bar that the network sets.
 
         A free logit sinks to "never" or "at once", and then explores no more. This one always
         hesitates somewhere, which is where it learns.
         """
-        bar = 2 + 8 * torch.tanh(self.stop_score(self.stop_layer(episode).relu()).T / 8)
-        return self.stop_sharpness.exp() * (episode[:, _CONFIDENCE].logit(1e-6) - bar)
+        bar = self.stop_score(self.stop_layer(episode).relu()).T
+        bar = BAR_MIDDLE + BAR_REACH * torch.tanh(bar / BAR_REACH)
+        return self.stop_sharpness.exp() * (episode[:, CONFIDENCE].logit(LEAST_DOUBT) - bar)
 
 
 def by_arm(observations: Tensor) -> Tensor:
