@@ -1,6 +1,7 @@
 """Round robin: the simplest sampling rule."""
 
 from bestarm_gym.sequential import State, glr, pull_by_pull
+from bestarm_gym.sequential.rule import Rule
 
 
 def _sample(state: State) -> int:
@@ -8,4 +9,4 @@ def _sample(state: State) -> int:
     return state.last_arm + 1 if state.last_arm + 1 < state.n_arms else 0
 
 
-round_robin = pull_by_pull(_sample, stop=glr, name="round_robin")
+round_robin = pull_by_pull(Rule(_sample, weight=lambda *_: 0.25), stop=glr, name="round_robin")

@@ -79,7 +79,9 @@ class PullByPull:
         numbers = {key: _as_number(key, options[key]) for key in self.own_options}
         for rule in rules:
             numbers.update(rule.setup(problem, **{key: options[key] for key in rule.defaults}))
-        weight = max(rule.weight(problem, options) for rule in rules[:2])
+        weight = self.sample.weight(problem, options)
+        if not compiling.is_ours(self.stop.function):
+            weight = max(weight, self.stop.weight(problem, options))
         compiled = checks.flag("compiled", options.get("compiled", True))
         return running.Plan(problem, *rules, numbers, weight, compiled and not compiling.DISABLED)
 

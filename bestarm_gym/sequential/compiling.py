@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,7 +25,7 @@ _OURS = {"error_model": "numpy"}
 OUR_PACKAGES = ("bestarm_gym.", "bestarm_agents.")
 _TYPES = {int: (types.Integer, types.int64), bool: (types.Boolean, types.boolean)}
 
-_users_rules: dict[Hashable, Any] = {}
+_users_rules: dict[object, Any] = {}
 
 
 def inlined(function: _Function) -> _Function:
@@ -128,7 +128,7 @@ def _cause(rule: Callable[..., Any], error: Exception) -> str:
     return f"{f' (line {place[1]})' if place else ''}: {reason[:300].rstrip('.')}."
 
 
-def _fingerprint(value: Any, callers: tuple[Any, ...]) -> Hashable:
+def _fingerprint(value: Any, callers: tuple[Any, ...]) -> object:
     """Equal for two rules that compile alike. numba freezes the globals that a rule reads, so
     they count: a notebook may change one between two runs.
     """

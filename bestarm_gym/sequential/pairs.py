@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bestarm_gym.sequential.compiling import inlined, shared
-from bestarm_gym.sequential.state import State
+from bestarm_gym.sequential.state import TABLED, State
 from bestarm_gym.sequential.tournament import LOWEST
 from bestarm_gym.theory import glr
 
@@ -37,15 +37,14 @@ def closeness(state: State, arm: int, leader: _Leader) -> float:
     if arm == best:
         return LOWEST
     pulls = state.counts[arm]
-    if state.bernoulli and state.epsilon == 0.0 and mean > state.means[arm]:
-        # From whole numbers, by a table, this is ten times as quick as `evidence_at`.
+    if _tabled(state, count + pulls) and mean > state.means[arm]:
         ones, others = int(mean * count + 0.5), int(state.sums[arm])
         apart = _log_likelihood(state, ones, count) + _log_likelihood(state, others, pulls)
         cost = apart - _log_likelihood(state, ones + others, count + pulls)
     else:
         cost = evidence_at(state, mean, count, arm)
     if penalty:
-        cost += penalty * _log(state, pulls)
+        cost += penalty * (_log(state, pulls) if pulls < TABLED else math.log(pulls))
     return -min(cost, 1e300)  # even endless evidence leaves a rival above the leader
 
 
@@ -65,25 +64,19 @@ def divergences(state: State, leader: int, rival: int) -> tuple[float, float]:
     """What one pull of the leader and one of a rival add to the evidence: d(μ̂_a, m) and
     d(μ̂_b, m + ε), where m is the likeliest mean of a leader that the rival is ε above.
     """
-    top, count, mean, pulls = (
-        state.means[leader],
-        state.counts[leader],
-        state.means[rival],
-        state.counts[rival],
-    )
+    top, count = state.means[leader], state.counts[leader]
+    mean, pulls = state.means[rival], state.counts[rival]
     if top + state.epsilon <= mean:
         return 0.0, 0.0
     if not state.bernoulli or state.epsilon >= 1.0:
         step = (top - mean + state.epsilon) / state.sigma / (count + pulls)
         return (step * pulls) ** 2 / 2.0, (step * count) ** 2 / 2.0
-    if state.epsilon:
+    if not _tabled(state, count + pulls):
         return bernoulli_divergences(top, count, mean, pulls, state.epsilon)
     ones, others = int(state.sums[leader]), int(state.sums[rival])
-    log_zero = _log(state, count + pulls - ones - others)
-    log_odds, log_zero = (
-        _log(state, ones + others) - log_zero,
-        log_zero - _log(state, count + pulls),
-    )
+    zeros = count + pulls - ones - others
+    log_odds = _log(state, ones + others) - _log(state, zeros)  # of the pooled mean
+    log_zero = _log(state, zeros) - _log(state, count + pulls)
     return (
         max(_log_likelihood(state, ones, count) / count - top * log_odds - log_zero, 0.0),
         max(_log_likelihood(state, others, pulls) / pulls - mean * log_odds - log_zero, 0.0),
@@ -99,11 +92,17 @@ def bernoulli_divergences(
 
 
 @inlined
+def _tabled(state: State, pulls: int) -> bool:
+    """Whether a pair's figures are sums of logarithms of small whole numbers, which is quicker."""
+    return state.bernoulli and state.epsilon == 0.0 and pulls < TABLED
+
+
+@inlined
 def _log_likelihood(state: State, ones: int, count: int) -> float:
-    zeros = count - ones
-    return ones * _log(state, ones) + zeros * _log(state, zeros) - count * _log(state, count)
+    table = state._n_logs
+    return table[np.uint64(ones)] + table[np.uint64(count - ones)] - table[np.uint64(count)]
 
 
 @inlined
 def _log(state: State, count: int) -> float:
-    return state._logs[np.uint64(count)] if count < len(state._logs) else math.log(count)
+    return state._logs[np.uint64(count)]

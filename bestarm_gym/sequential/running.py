@@ -17,12 +17,13 @@ from bestarm_gym.sequential import loop
 from bestarm_gym.sequential.compiling import compile_ours, compile_rule
 from bestarm_gym.sequential.native import Callback, Options
 from bestarm_gym.sequential.rule import Numbers, Rule
-from bestarm_gym.sequential.state import RECENT, Anchor, State
+from bestarm_gym.sequential.state import RECENT, TABLED, Anchor, State
 from bestarm_gym.sequential.tournament import new_tournament
 from bestarm_gym.task import Task
 
 _RUN = loop.Run._numba_type_
-_LOGS = np.log(np.arange(2**16).clip(1))
+_LOGS = np.log(np.arange(TABLED).clip(1))
+_N_LOGS = np.arange(TABLED) * _LOGS
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ def _cap(task: Task, weight: float) -> tuple[int, str]:
         caps.append((steps, f"Reached max_steps ({steps:,}) with no answer."))
     elif settings.max_steps == "auto" and settings.budget is None:
         pulls = n_arms + math.ceil(auto_max_steps(n_arms) / weight)
-        caps.append((pulls, f'Reached max_steps ("auto": {pulls:,} here) with no answer.'))
+        cure = "To let it run on, set max_steps higher, or to None."
+        caps.append((pulls, f'Reached max_steps ("auto": {pulls:,} here) with no answer. {cure}'))
     if settings.max_pulls not in (None, settings.budget):
         pulls = settings.max_pulls or 0
         caps.append((pulls, f"Reached max_pulls ({pulls:,}) with no answer."))
@@ -156,6 +158,7 @@ def _new_run(plan: Plan) -> loop.Run:
         options=Options(plan.numbers),
         _recent=np.zeros(RECENT, np.int64),
         _logs=_LOGS,
+        _n_logs=_N_LOGS,
         _by_mean=new_tournament(n_arms),
         _by_evidence=new_tournament(n_arms),
         _by_index=new_tournament(n_arms),

@@ -9,6 +9,8 @@ from bestarm_gym.sequential.records import ReadOnlyFloats, ReadOnlyInts, Record
 RECENT = 64
 """How many of the latest pulls are remembered."""
 
+TABLED = 2**16
+
 
 class Tournament(Record):
     """The arms in a knock-out tree by some score. `tournament.py` works it."""
@@ -69,8 +71,9 @@ class State(Record):
 
     # What lets `empirical_best` and its kin answer without a look at every arm.
     _recent: Ints
-    _logs: Floats
-    """ln n for the first counts, and 0 for n = 0."""
+    _logs: ReadOnlyFloats
+    _n_logs: ReadOnlyFloats
+    """ln n and n ln n for n below `TABLED`, and 0 for n = 0."""
     _leader: int
     """The empirical best, or −1 if it must be found anew."""
     _ceiling: float

@@ -114,7 +114,7 @@ def enter(tree: Tournament, arm: int, value: float) -> None:
             return
         other = 2 * (node ^ 1)
         other_value, other_best = nodes[np.uint64(other)], nodes[np.uint64(other + 1)]
-        beaten = (other_value > value) | ((other_value == value) & (other_best < best))
+        beaten = (other_value > value) | ((other_value == value) & bool(node & 1))
         value, best = max(value, other_value), other_best if beaten else best
         node >>= 1
 
