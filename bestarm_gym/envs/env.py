@@ -66,6 +66,8 @@ class BestArmEnv(gym.Env[Any, Any]):
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(self, task: str | Task, render_mode: str | None = None, **arguments: Any) -> None:
+        if "frameskip" in arguments:  # TorchRL offers it to all, and retries on these very words
+            raise TypeError("BestArmEnv got an unexpected keyword argument 'frameskip'")
         if not isinstance(task, Task):
             task = make_task(task, arguments)
             for note in task.notes:

@@ -56,7 +56,7 @@ def evaluate(
     An agent's mistake loses that episode, and a warning gives the first reason.
     """
     episodes, seed, timeout = check_run(episodes, seed, timeout)
-    task = _task_of(env, env_kwargs or {})
+    task = task_of(env, env_kwargs or {})
     job = Job(enter(agent, task, agent_kwargs), seed, timeout)
     with local_executor(jobs, isolate=timeout is not None) as executor:
         result = score(job, episodes, executor, progress)
@@ -102,7 +102,7 @@ def _result(job: Job, rows: list[Episode]) -> Result:
     return Result(entrant.name, as_columns(rows), delta, entrant.traits, bound, task.family.labels)
 
 
-def _task_of(env: str | gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Task:
+def task_of(env: str | gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Task:
     if not isinstance(env, gym.Env):
         task = make_task(env, arguments)
         for note in task.notes:

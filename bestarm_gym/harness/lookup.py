@@ -2,10 +2,11 @@
 
 import importlib
 import inspect
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,12 @@ def option_defaults(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def _entry_points() -> Any:
+    return _scan_packages(tuple(sys.path))
+
+
+@lru_cache(maxsize=1)
+def _scan_packages(path: tuple[str, ...]) -> Any:
+    """It takes milliseconds, so it is done again only when the path changes."""
     from importlib.metadata import entry_points
 
     return entry_points(group="bestarm.agents")
