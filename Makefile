@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # pip would spend most of an install compiling modules that are never imported.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 
+# With no bytecode installed, the first run must be free to keep its own.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint wheel-test
 
 demo: $(VENV)/.installed

@@ -39,6 +39,7 @@ def demonstrations(agent: Any, task: Task, seed: int) -> tuple[Tensor, Tensor]:
     env = BestArmEnv(task.with_settings(warm_start=False, max_steps=longest, shaping=0.0))
     seen: list[Observations] = []
     pulled: list[int] = []
+    observation: Observations
 
     def fulfil(request: Pull) -> Sample:
         nonlocal observation

@@ -89,7 +89,7 @@ def set_up(task: Task) -> Task:
     return task
 
 
-def recipe_for(task: Task, steps: int | None) -> Recipe:
+def recipe_for(task: Task, steps: float | None) -> Recipe:
     """`task` comes from `set_up`."""
     goal, n_arms = goal_of(task), task.family.n_arms
     if steps is None:

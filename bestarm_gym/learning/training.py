@@ -1,7 +1,7 @@
 """Training a set policy with PPO."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 from stable_baselines3 import PPO
@@ -10,7 +10,7 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from bestarm_gym import checks
 from bestarm_gym.envs.spaces import Observations
-from bestarm_gym.harness.evaluation import _task_of
+from bestarm_gym.harness.evaluation import task_of
 from bestarm_gym.harness.models import one_thread
 from bestarm_gym.harness.progress import progress_bar
 from bestarm_gym.harness.saved_models import TRAINING
@@ -59,10 +59,10 @@ def train(
 
     After Ctrl-C, the `KeyboardInterrupt` has the policy so far as its `model`.
     """
-    return train_on(set_up(_task_of(env, env_kwargs or {})), steps, seed, clone, progress)
+    return train_on(set_up(task_of(env, env_kwargs or {})), steps, seed, clone, progress)
 
 
-def train_on(task: Task, steps: int | None, seed: int, clone: Any, progress: bool | None) -> PPO:
+def train_on(task: Task, steps: float | None, seed: int, clone: Any, progress: bool | None) -> PPO:
     """`task` comes from `set_up`."""
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     recipe = recipe_for(task, steps)
@@ -73,7 +73,7 @@ def train_on(task: Task, steps: int | None, seed: int, clone: Any, progress: boo
         setattr(model, TRAINING, record)
         try:
             if examples is not None:
-                imitate(model.policy.get_submodule("network"), *examples)
+                imitate(cast(SetPolicy, model.policy).network, *examples)
             with progress_bar("training", recipe.steps, progress) as advance:
                 recorder = CurveRecorder(record["curve"], recipe.steps, advance)
                 model.learn(recipe.steps, recorder, log_interval=None)  # type: ignore[arg-type]

@@ -21,6 +21,7 @@ FORMATS = ("pdf", "svg", "png")
 # Okabe and Ito's colours, which the colour-blind can tell apart. Markers serve in black and white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _MARKERS = "osD^vP<X>p*h"
+_DASHES = ("-", ":", "-.")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDTH, _ROW = 4.2, 0.17
 _LONGEST_LABEL, _LONGEST_TITLE = 36, 52
@@ -92,8 +93,9 @@ def lines(
         if shares:  # errors often coincide, so each agent stands a little aside
             x = x * (ticks[-1] / ticks[0]) ** (0.008 * (place - (len(curves) - 1) / 2))
         colour, marker = _COLOURS[line.look % len(_COLOURS)], _MARKERS[line.look % len(_MARKERS)]
-        axes.vlines(x, low, high, colour, linewidth=0.8)
-        handles += axes.plot(x, y, color=colour, marker=marker, markersize=4, linewidth=1.1)
+        axes.vlines(x, np.where(shares | (low > 0), low, y), high, colour, linewidth=0.8)
+        dashes = _DASHES[line.look // len(_COLOURS) % len(_DASHES)]
+        handles += axes.plot(x, y, marker + dashes, color=colour, markersize=4, linewidth=1.1)
         axes.plot(x[hollow], y[hollow], marker, color=colour, markersize=6, markerfacecolor="white")
     if guide[1]:
         handles += axes.plot(list(guide[1]), list(guide[1].values()), **_GUIDE)

@@ -60,12 +60,16 @@ def leaderboard(board: Board) -> Table:
 
 
 def comparison(board: Board) -> Table:
-    """Each agent against each other. Columns go by number, since names are long."""
+    """Each agent against each one above it. Columns go by number, since names are long."""
     standings = board.standings[:MOST_COMPARED]
-    numbers = [str(number) for number in range(1, len(standings) + 1)]
+    numbers = [str(number) for number in range(1, len(standings))]
     rows = [
-        [Cell(f"{number}. {one.agent}"), *(_versus(one, other) for other in standings)]
-        for number, one in zip(numbers, standings, strict=True)
+        [
+            Cell(f"{place + 1}. {one.agent}"),
+            *(_versus(one, other) for other in standings[:place]),
+            *[Cell()] * (len(numbers) - place),
+        ]
+        for place, one in enumerate(standings)
     ]
     what = (
         "error less the column's, in points" if board.kind == BUDGET else "pulls over the column's"
@@ -78,7 +82,8 @@ def comparison(board: Board) -> Table:
         caption += " An agent whose episodes were cut off has no true mean to compare."
     if len(board.standings) > len(standings):
         caption += f" Only the first {MOST_COMPARED} agents are shown."
-    return Table(f"{board.kind}: paired comparisons", caption, ["agent", *numbers], rows, numbers)
+    title = f"{board.kind}: paired comparisons"
+    return Table(title, caption, ["agent", *numbers], rows, numbers, stacked=True)
 
 
 def environment_table(place: StoredEnvironment, results: Iterable[Result]) -> Table:
@@ -133,10 +138,10 @@ def _pulls(figure: Interval, cut_off: bool, under: bool) -> Cell:
 
 
 def _versus(one: Standing, other: Standing) -> Cell:
-    figure = None if one is other else one.against(other)
+    figure = one.against(other)
     if figure is None or (one.kind != BUDGET and (one.cut_off or other.cut_off)):
-        return Cell("" if one is other else "–")
-    tie, write = (0, _points) if one.kind == BUDGET else (1, _ratio)
+        return Cell("–")
+    tie, write = (0, _points) if one.kind == BUDGET else (1, amount)
     tone = "good" if figure[2] < tie else "bad" if figure[1] > tie else ""
     cell = _cell(figure, write, " to " if one.kind == BUDGET else "–")
     return Cell(cell.text + "*" * bool(tone), cell.interval, tone)
@@ -147,13 +152,6 @@ def _cell(figure: Interval, write: Callable[[float], str], dash: str = "–") ->
     if not high - low > 1e-9 * abs(value):  # no spread, or a single episode
         return Cell(write(value))
     return Cell(write(value), write(low).removesuffix("%") + dash + write(high))
-
-
-def _ratio(ratio: float) -> str:
-    if not 1e-3 <= ratio < 1e4:
-        digits, _, exponent = f"{ratio:.1e}".partition("e")
-        return f"{digits}e{int(exponent or 0)}"
-    return amount(ratio) if ratio >= 0.1 else f"{ratio:.2g}"
 
 
 def _points(difference: float) -> str:

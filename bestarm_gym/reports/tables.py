@@ -26,6 +26,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     numbers: Collection[str] = ()
     """The columns to align right."""
+    stacked: bool = False
+    """Whether each interval stands under its value, to save width."""
 
     @property
     def with_intervals(self) -> list[bool]:
@@ -58,16 +60,21 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """It needs booktabs and graphicx, and shrinks only if it is wider than the line."""
-    columns = "".join("r" if key in table.numbers else "l" for key in table.header)
+    beside = [spread and not table.stacked for spread in table.with_intervals]
+    columns = "".join(
+        ("r" if key in table.numbers else "l") + r"@{~}l" * extra
+        for key, extra in zip(table.header, beside, strict=True)
+    )
     header, *rows = (
-        " & ".join(for_latex(str(cell)) for cell in row) + r" \\"
-        for row in [table.header, *table.rows]
+        " & ".join(map(_latex_cell, row, beside)) + r" \\"
+        for row in [list(map(Cell, table.header)), *table.rows]
     )
     return "\n".join(
         [
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{for_latex(f'{table.title}. {table.caption}'.strip())}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -75,6 +82,13 @@ def as_latex(table: Table) -> str:
             r"\end{table}",
         ]
     )
+
+
+def _latex_cell(cell: Cell, two_columns: bool) -> str:
+    text, interval = for_latex(cell.text), for_latex(cell.interval)
+    if two_columns:
+        return f"{text} & " + rf"\scriptsize ({interval})" * bool(interval)
+    return rf"\shortstack[r]{{\strut {text}\\\scriptsize {interval}}}" if interval else text
 
 
 # An underscore inside a word is no emphasis. A link needs no brackets, only `://`, `www.` or `@`.

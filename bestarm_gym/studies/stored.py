@@ -11,6 +11,7 @@ from bestarm_gym import checks
 from bestarm_gym.bandit import Episode
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.entrant import Traits
+from bestarm_gym.harness.evaluation import MAX_EPISODES
 from bestarm_gym.harness.notation import with_options
 from bestarm_gym.harness.result import Columns, Result, as_columns
 from bestarm_gym.harness.schedule import TRIAL_EPISODES
@@ -167,6 +168,8 @@ def _pairs(
         result = None
         if rows := database.execute(episodes_query, [row_id]).fetchall():
             columns, traits = as_columns(rows), Traits(guarantee, bool(informed), threshold)
+            if not columns["episode"][-1] < episodes <= MAX_EPISODES:
+                raise ValueError("an episode that was never asked for")
             result = Result(agent, columns, environment.delta, traits, bound, environment.labels)
         pairs.append(Pair(environment, agent, episodes, skipped, columns, result))
     return pairs

@@ -104,8 +104,7 @@ def test_the_leaderboard_is_pulls_over_the_bound_with_the_unreliable_last(study)
     assert rows[2]["environments"] == "1 of 2"
     assert (rows[3]["δ"], rows[3]["× bound"]) == ("broken", f"{1 / bound:.3g} !")
     assert rows[4]["× bound"].startswith("at least")
-    first = rows_of(matrix)[0]
-    assert [first[column] for column in "12345"] == ["", "0.25*", "2.5*", "100*", "–"]
+    assert [row["1"] for row in rows_of(matrix)] == ["", "4*", "0.4*", "0.01*", "–"]
 
 
 def test_under_a_budget_the_order_is_by_error(study):
@@ -161,7 +160,7 @@ def test_the_page_stands_alone_and_names_stay_text(nasty_file, tmp_path):
     assert len(sources) == 1 + 3 + 4
     for source in sources:
         picture = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
-        assert '_<script>alert' in "".join(ElementTree.fromstring(picture).itertext())
+        assert "_<script>alert" in "".join(ElementTree.fromstring(picture).itertext())
 
 
 def test_names_stay_text_in_markdown(nasty_file):
@@ -178,11 +177,11 @@ def test_names_stay_text_in_latex(nasty_file):
     )
     text = documents.latex(load_results(nasty_file)._stored)
     assert "\\input" not in text
-    tables = re.findall(r"begin\{tabular\}\{(\w+)\}(.*?)end\{tabular", text, re.DOTALL)
+    tables = re.findall(r"begin\{tabular\}\{(\S+)\}\n(.*?)end\{tabular", text, re.DOTALL)
     assert len(tables) == 3 + 3 + 4
     for columns, body in tables:
         rows = [line for line in body.splitlines() if line.endswith(r"\\")]
-        assert {row.count(" & ") + 1 for row in rows} == {len(columns)}
+        assert {row.count(" & ") + 1 for row in rows} == {len(columns.replace("@{~}", ""))}
 
 
 def test_failures_skips_and_missing_episodes_are_all_told(old_file):

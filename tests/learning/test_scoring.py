@@ -1,0 +1,167 @@
+"""`evaluate` on Stable-Baselines3 models."""
+
+import math
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from scipy.stats import chisquare
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+from bestarm_gym import InputError, Policy, evaluate, play
+from bestarm_gym.harness.enter import enter
+from bestarm_gym.learning import SetPolicy, make_vec_env
+from bestarm_gym.task import make_task
+
+ALPHA = "bestarm_gym:BestArm/Alpha-v0"
+LSTM = {"policy_kwargs": {"lstm_hidden_size": 8}}
+MODELS = {
+    "set": (PPO, SetPolicy, {}, {"observation": "features", "warm_start": True, "max_steps": 40}),
+    "glr": (PPO, "MlpPolicy", {}, {"mode": "sample", "threshold": "heuristic", "max_steps": 60}),
+    "ties": (PPO, "MlpPolicy", {}, {"mode": "sample", "budget": 5, "noise": "bernoulli"}),
+    "overspends": (PPO, "MlpPolicy", {}, {"mode": "answer", "budget": 1}),
+    "dqn": (DQN, "MlpPolicy", {"buffer_size": 9}, {"mode": "stop", "max_pulls": 9}),
+    "masked": (MaskablePPO, "MlpPolicy", {}, {"mode": "answer", "budget": 1}),
+    "recurrent": (RecurrentPPO, "MlpLstmPolicy", LSTM, {"observation": "last", "budget": 9}),
+}
+
+
+def made(kind):
+    """A model with lively random weights, and its environment's arguments."""
+    algorithm, policy, options, settings = MODELS[kind]
+    arguments = {"n_arms": 3, "alpha": 1, **settings}
+    model = algorithm(policy, gym.make(ALPHA, **arguments), seed=0, **options)
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.25)
+    if kind in ("overspends", "masked"):
+        model.policy.action_net.bias.data[:3] += 3  # it would rather pull than answer
+    return model, arguments
+
+
+def outcome(episode):
+    return episode._replace(seconds=0, reason="", simple_regret=str(episode.simple_regret))
+
+
+def batched(model, arguments, episodes, **options):
+    entrant = enter(model, make_task(ALPHA, arguments), options)
+    return [outcome(row) for row in entrant.player.play(entrant.task, 3, episodes, None)]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_batch_plays_the_episodes_of_the_single_environment(kind):
+    model, arguments = made(kind)
+    env = gym.make(ALPHA, **arguments)
+    singly = [outcome(play(model, env, seed=None if i else 3)) for i in range(30)]
+    assert batched(model, arguments, range(30)) == singly
+    assert batched(model, arguments, [2, 7, 11]) == [singly[2], singly[7], singly[11]]
+    assert len({row[1:] for row in singly}) > 1
+    assert any(row.status == "failed" for row in singly) == (kind == "overspends")
+
+
+@pytest.mark.parametrize("kind", ["set", "glr", "dqn", "masked", "recurrent"])
+def test_deterministic_actions_are_those_of_predict(kind):
+    model, arguments = made(kind)
+    env, expected = gym.make(ALPHA, **arguments), []
+    for episode in range(4):
+        observation, _ = env.reset(seed=3, options={"episode": episode})
+        memory = None
+        while not env.bandit.status:
+            masks = {"action_masks": env.action_masks()} if kind == "masked" else {}
+            action, memory = model.predict(observation, memory, deterministic=True, **masks)
+            observation = env.step(action)[0]
+        expected.append(outcome(env.bandit.record(0)))
+    assert batched(model, arguments, range(4), deterministic=True) == expected
+
+
+def test_actions_are_sampled_by_default():
+    env = gym.make(ALPHA, n_arms=2, mode="stop")
+    model = PPO("MlpPolicy", env, seed=0)
+    model.policy.action_net.weight.data[:] = 0
+    model.policy.action_net.bias.data[:] = torch.tensor([0.1, 0.4, 0.5]).log()
+    pulls = evaluate(model, ALPHA, {"n_arms": 2}, episodes=2000).to_frame()["pulls"]
+    counts = np.bincount(pulls.clip(upper=3))
+    assert chisquare(counts, 2000 * np.array([1 / 2, 1 / 4, 1 / 8, 1 / 8])).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_file_brings_its_mode_and_observation_and_can_travel(kind):
+    model, arguments = made(kind)
+    model.save("model.zip")
+    own = ("mode", "observation", "warm_start")
+    problem = {key: value for key, value in arguments.items() if key not in own}
+    entrant = enter("model.zip", make_task(ALPHA, problem))
+    assert entrant.task.settings == make_task(ALPHA, arguments).settings
+    player = pickle.loads(pickle.dumps(entrant.player))
+    rows = [outcome(row) for row in player.play(entrant.task, 3, range(6), None)]
+    assert rows == batched(model, arguments, range(6))
+
+
+def test_workers_give_the_same_numbers(kept_policy):
+    here, there = (evaluate(kept_policy, "sparse", episodes=40, timeout=t) for t in (None, 60))
+    assert here.to_frame().drop(columns="seconds").equals(there.to_frame().drop(columns="seconds"))
+
+
+def test_the_fingerprint_follows_weights_and_options():
+    model, arguments = made("glr")
+
+    def fingerprint(agent, **options):
+        return enter(agent, make_task(ALPHA, arguments), options).player.fingerprint
+
+    model.save("model.zip")
+    first = fingerprint(model)
+    assert first == fingerprint("model.zip") != fingerprint(model, deterministic=True)
+    model.policy.action_net.bias.data += 1e-3
+    assert fingerprint(model) != first
+
+
+def test_only_our_test_gives_a_policy_a_guarantee():
+    for kind, guarantee in (("glr", "heuristic"), ("set", None), ("ties", None)):
+        model, arguments = made(kind)
+        assert enter(model, make_task(ALPHA, arguments)).traits.guarantee == guarantee
+
+
+def test_a_live_model_sees_through_its_normalizer():
+    arguments = {"n_arms": 3, "mode": "sample", "budget": 9}
+    envs = VecNormalize(make_vec_env(ALPHA, 4, 0, arguments))
+    model = PPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0).learn(64)
+    by_hand = Policy(lambda seen: model.predict(envs.normalize_obs(seen), deterministic=True)[0])
+    assert batched(model, arguments, range(20), deterministic=True) == batched(
+        by_hand, arguments, range(20)
+    )
+    model.save("model.zip")
+    with pytest.warns(UserWarning, match="VecNormalize"):
+        evaluate("model.zip", ALPHA, arguments, episodes=1)
+
+
+def test_a_diverged_policy_is_refused():
+    for kind in ("set", "glr"):
+        model, arguments = made(kind)
+        for parameter in model.policy.parameters():
+            parameter.data[...] = math.nan
+        with pytest.raises(InputError, match="not numbers"):
+            evaluate(model, ALPHA, arguments)
+
+
+def test_a_time_out_cuts_a_runaway_off():
+    model, _ = made("dqn")
+    model.policy.q_net.q_net[-1].bias.data[0] = 1e6
+    entrant = enter(model, make_task(ALPHA, {"n_arms": 3, "max_steps": None}))
+    rows = entrant.player.play(entrant.task, 0, range(3), 0.02)
+    assert {(row.status, row.reason) for row in rows} == {("unfinished", "Timed out after 0.02 s.")}
+
+
+def test_a_policy_that_does_not_fit_is_refused(kept_policy):
+    with pytest.raises(InputError, match="trained on 3 arms, and this problem has 10"):
+        evaluate(made("glr")[0], ALPHA)
+    with pytest.raises(InputError, match="no BestArm environment"):
+        evaluate(PPO("MlpPolicy", "CartPole-v1"), ALPHA)
+    with pytest.raises(InputError, match="trained with no budget"):
+        evaluate(kept_policy, ALPHA, {"budget": 60})
+    with pytest.raises(InputError, match="pulling each of the 10 arms"):
+        evaluate(kept_policy, ALPHA, {"max_pulls": 10})
+    with pytest.raises(InputError, match="Did you mean 'deterministic'"):
+        evaluate(kept_policy, ALPHA, agent_kwargs={"determinstic": True})
