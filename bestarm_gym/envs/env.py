@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -237,5 +237,5 @@ class BestArmEnv(gym.Env[Any, Any]):
             return self._guidance.features(self.tally, self.bandit.pulls)
         seen = np.zeros(self._n_arms + 1, np.float32)
         if self._last_arm is not None:
-            seen[self._last_arm], seen[-1] = 1, self.latest
+            seen[self._last_arm], seen[-1] = 1, cast(float, self.latest)
         return seen

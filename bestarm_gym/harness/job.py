@@ -4,8 +4,8 @@ import io
 import marshal
 import pickle
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import CodeType, ModuleType
 from typing import Any
@@ -27,6 +27,8 @@ class Job:
     entrant: Entrant
     seed: int
     timeout: float | None = None
+    sources: Mapping[str, Source] | None = None
+    """The user's files as `sources_in` found them earlier. Without it, they are read on packing."""
 
     def run(self, episodes: Sequence[int]) -> list[Episode]:
         entrant = self.entrant
@@ -53,6 +55,10 @@ def unpack(packed: bytes) -> Job:
     return pickle.loads(job)
 
 
+def sources_in(packed: bytes) -> Mapping[str, Source]:
+    return pickle.loads(packed)[0]
+
+
 def _pack(job: Job, *, by_value: bool) -> bytes:
     """Agent files travel as their text. Code from users' other modules travels `by_value`."""
     import cloudpickle
@@ -74,8 +80,8 @@ def _pack(job: Job, *, by_value: bool) -> bytes:
             return super().reducer_override(value)
 
     try:
-        Packer(file := io.BytesIO()).dump(job)
+        Packer(file := io.BytesIO()).dump(replace(job, sources=None))
     finally:
         for name in cloudpickle.list_registry_pickle_by_value() - before:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
-    return pickle.dumps((sources, file.getvalue()))
+    return pickle.dumps((job.sources or sources, file.getvalue()))

@@ -4,6 +4,7 @@ Each thread of a Dask worker plays through a child process of its own, just as a
 So an agent that hangs or dies never takes the Dask worker down, and gives the same rows.
 """
 
+import logging
 import multiprocessing
 import time
 import uuid
@@ -99,7 +100,7 @@ def cluster_executor(address: str, note: Callable[[str], None]) -> Iterator[Clus
             f"Cannot reach a Dask scheduler at {shown(address)} ({str(error)[:200]}). "
             "Give the address that `dask scheduler` prints."
         ) from None
-    with client, warnings.catch_warnings():
+    with _without_tracebacks(), client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         cluster = Cluster(client, address)
         if not cluster.threads:
@@ -111,6 +112,21 @@ def cluster_executor(address: str, note: Callable[[str], None]) -> Iterator[Clus
                 client.run(
                     _dismiss, client.id, on_error="ignore", callback_timeout=_CONNECT_SECONDS
                 )
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """A client that has lost its scheduler logs some as it closes. Our own error says it all."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_plain)
 
 
 def _key(kind: str) -> str:

@@ -4,11 +4,10 @@ import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 
 from bestarm_gym.bandit import Episode
-from bestarm_gym.harness.entrant import Entrant
 from bestarm_gym.harness.executors import Executor
 from bestarm_gym.harness.guard import Refusal
 from bestarm_gym.harness.job import Job
@@ -22,7 +21,7 @@ class Work:
     """The episodes that a pair still lacks."""
 
     pair: int
-    entrant: Entrant
+    job: Job
     episodes: Sequence[int]
     on_trial: bool
 
@@ -35,9 +34,7 @@ class Delivery:
     """A user's agent is first started in a worker, so only there can it refuse a task."""
 
 
-def deliveries(
-    work: Iterable[Work], seed: int, timeout: float | None, executor: Executor
-) -> Iterator[list[Delivery]]:
+def deliveries(work: Iterable[Work], executor: Executor) -> Iterator[list[Delivery]]:
     """Run it all, and keep yielding whatever has ended since the last time."""
     waiting = iter(work)
     share = _Share(executor)
@@ -55,7 +52,7 @@ def deliveries(
 
     def open_lanes() -> None:
         while share.lanes < min(executor.slots, _MOST_LANES) and (one := next(waiting, None)):
-            job = Job(one.entrant, seed, timeout)
+            job = replace(one.job)  # a copy, so that its pickle is freed with the lane
             job.packed  # noqa: B018  (packing changes cloudpickle's registry, so not in a thread)
             share.lanes += 1
             threading.Thread(target=lane, args=(one, job), daemon=True).start()

@@ -1,15 +1,16 @@
 """Entering each agent for each environment, so that every mistake shows before anything runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bestarm_gym import checks
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.enter import enter, is_model
 from bestarm_gym.harness.entrant import Entrant
-from bestarm_gym.harness.job import Job
+from bestarm_gym.harness.job import Job, sources_in
 from bestarm_gym.harness.lookup import find
+from bestarm_gym.harness.user_code import Source
 from bestarm_gym.studies.fingerprints import agent_fingerprint
 from bestarm_gym.studies.study import Agent, Environment, Study, located
 
@@ -23,6 +24,8 @@ class Contender:
     name: str
     agent: Agent
     fingerprint: str
+    sources: Mapping[str, Source]
+    """Its files as they were fingerprinted, so that an edit during the run changes nothing."""
     entrants: dict[Environment, Entrant]
     skipped: dict[Environment, str]
     """Why it cannot serve the others."""
@@ -55,7 +58,7 @@ def _contender(agent: Agent, environments: Sequence[Environment]) -> Contender:
     if not entrants:  # a misspelt option ends here too
         raise InputError("\n".join(list(dict.fromkeys(skipped.values()))[:2]))
     first = next(iter(entrants.values()))
-    Job(first, 0).packed  # noqa: B018  (raises if the agent cannot be sent to a worker)
+    sources = sources_in(Job(first, 0).packed)  # raises if the agent cannot be sent to a worker
     name = re.sub(" at 0x[0-9a-f]+", "", agent.name or first.name)  # an option may be a function
     named = {where: replace(entrant, name=name) for where, entrant in entrants.items()}
-    return Contender(name, agent, agent_fingerprint(first.player), named, skipped)
+    return Contender(name, agent, agent_fingerprint(first.player), sources, named, skipped)

@@ -12,6 +12,7 @@ from bestarm_gym import checks
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.evaluation import loss_report
 from bestarm_gym.harness.executors import Executor, local_executor
+from bestarm_gym.harness.job import Job
 from bestarm_gym.harness.progress import progress_bar
 from bestarm_gym.studies import store
 from bestarm_gym.studies.database import for_writing
@@ -86,14 +87,14 @@ def carry_out(
     new = 0
     with _executor(jobs, scheduler, note) as executor, for_writing(out) as database:
         run, pairs = enrol(database, out, study, contenders, replace, note)
-        lacking = (
-            store.missing(database, pair, entrant, environment.episodes, study.timeout)
-            for (environment, contender), pair in pairs.items()
-            if (entrant := contender.entrants.get(environment))
-        )
-        work = list(filter(None, lacking))
+        work = []
+        for (environment, contender), pair in pairs.items():
+            if entrant := contender.entrants.get(environment):
+                job = Job(entrant, study.seed, study.timeout, contender.sources)
+                if lacking := store.missing(database, pair, job, environment.episodes):
+                    work.append(lacking)
         with progress_bar(study.name, sum(len(one.episodes) for one in work), progress) as advance:
-            for batch in deliveries(work, study.seed, study.timeout, executor):
+            for batch in deliveries(work, executor):
                 store.add(database, run, batch)
                 advance(count := sum(len(delivery.rows) for delivery in batch))
                 new += count

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bestarm_gym.bandit import FINISHED, UNFINISHED, Episode
-from bestarm_gym.harness.entrant import Entrant
 from bestarm_gym.harness.guard import timed_out
+from bestarm_gym.harness.job import Job
 from bestarm_gym.harness.schedule import TRIAL_EPISODES
 from bestarm_gym.studies.enrolment import storable
 from bestarm_gym.studies.lanes import Delivery, Work
@@ -19,9 +19,7 @@ _INSERT = (
 )
 
 
-def missing(
-    database: sqlite3.Connection, pair: int, entrant: Entrant, episodes: int, timeout: float | None
-) -> Work | None:
+def missing(database: sqlite3.Connection, pair: int, job: Job, episodes: int) -> Work | None:
     """The episodes with no row, and those that a shorter time-out than this one ended."""
     query = "SELECT episode FROM episodes WHERE pair = ? AND episode < ?"
     stored = [episode for (episode,) in database.execute(query, [pair, episodes])]
@@ -29,14 +27,14 @@ def missing(
     if stored:
         lacking = np.ones(episodes, bool)
         lacking[stored] = False
-        lacking[_cut_short(database, pair, episodes, timeout)] = True
+        lacking[_cut_short(database, pair, episodes, job.timeout)] = True
         wanted = np.flatnonzero(lacking).tolist()
     passed = database.execute(
         f"{query} AND status = ?", [pair, TRIAL_EPISODES, FINISHED]
     ).fetchone()
     if not wanted or (not passed and wanted[0] >= TRIAL_EPISODES):
         return None
-    return Work(pair, entrant, wanted, on_trial=not passed)
+    return Work(pair, job, wanted, on_trial=not passed)
 
 
 def add(database: sqlite3.Connection, run: int, deliveries: Sequence[Delivery]) -> None:

@@ -108,7 +108,8 @@ def _bernoulli_pulls(best: Floats, rivals: Floats) -> tuple[Floats, Floats, Floa
     """Search on x, a rival's pulls for each pull of the best arm, as in their Theorem 5."""
     from scipy.optimize.elementwise import find_root
 
-    places, copies = np.arange(rivals.shape[1]), np.ones(rivals.shape[1])
+    places: Ints = np.arange(rivals.shape[1])
+    copies: Ints = np.ones_like(places)
     if len(rivals) == 1:  # equal rivals are solved once
         distinct, places, copies = np.unique(rivals[0], return_inverse=True, return_counts=True)
         rivals = distinct[None]

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture(scope="session")
 def kept_policy():
     """Made by release 0.1.0: `bestarm train alpha alpha=0.3,0.6 pull_cost=0.002`."""
-    return Path(__file__).with_name("policy-format-1.zip")
+    return Path(__file__).parents[1] / "fixtures" / "policy-v1.zip"
 
 
 @pytest.fixture(autouse=True)

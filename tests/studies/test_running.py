@@ -81,6 +81,21 @@ def test_a_change_is_refused_until_replace(
     assert project.rows() == project.rows(tmp_path / "fresh.db")
 
 
+def test_an_edit_during_the_run_does_not_reach_it(tmp_path):
+    (tmp_path / "edited_meanwhile.py").write_text("TIMES = 7")
+    (tmp_path / "editor.py").write_text(
+        "import pathlib, edited_meanwhile as other\n"
+        "from bestarm_gym import Pull\n"
+        "def agent(problem, rng):\n"
+        "    yield Pull(0, other.TIMES)\n"
+        "    pathlib.Path(other.__file__).write_text('TIMES = 1000')\n"
+        "    return 0\n"
+    )
+    study = {"environments": ["sparse", "alpha"], "agents": [f"{tmp_path / 'editor.py'}:agent"]}
+    results = run_study(study, tmp_path / "results.db", episodes=2)
+    assert [result.mean_pulls for result in results.values()] == [7, 7]
+
+
 def test_another_seed_or_study_needs_another_file(project, in_process):
     run_study(project.study, project.out, seed=2**100)
     assert load_results(project.out)._stored.seed == 2**100

@@ -1,0 +1,105 @@
+"""What is public. The fixture may gain lines and keywords, but never lose any."""
+
+import dataclasses
+import inspect
+import json
+import re
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import bestarm_gym
+from bestarm_gym import catalog
+from bestarm_gym.cli.app import app
+from bestarm_gym.settings import Settings
+
+ROOT = Path(__file__).resolve().parents[2]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+PARTS = ("sequential", "theory", "studies", "reports", "learning")
+PACKAGES = ["bestarm_gym", "bestarm_agents", *(f"bestarm_gym.{part}" for part in PARTS)]
+MADE_BY_US = ("InputError", "Result", "State", "StudyResults", "glr")
+COMMANDS = typer.main.get_command(app).commands
+
+
+def signature(function):
+    """Without annotations, and with "..." for a default that is code."""
+
+    def plain(one):
+        is_data = one.default is one.empty or isinstance(one.default, str | int | float | tuple)
+        default = one.default if is_data or one.default is None else ...
+        return one.replace(annotation=one.empty, default=default)
+
+    parameters = map(plain, inspect.signature(function).parameters.values())
+    return str(inspect.Signature(list(parameters))).replace("Ellipsis", "...")
+
+
+def members(kind):
+    fields = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    return sorted(name for name in {*vars(kind), *fields} if not name.startswith("_"))
+
+
+def flags(command):
+    return [flag for one in command.params for flag in one.opts if flag.startswith("--")]
+
+
+def surface():
+    for package in map(import_module, PACKAGES):
+        for name in package.__all__:
+            value = getattr(package, name)
+            yield f"{package.__name__}.{name}{'' if name in MADE_BY_US else signature(value)}"
+            if inspect.isclass(value) and name != "SetPolicy":  # its methods are its base's
+                yield from (f"{package.__name__}.{name}.{member}" for member in members(value))
+    for name, env_id in catalog.IDS.items():
+        yield f"{env_id}, {name}: {signature(catalog.builder(name))}"
+    yield f"every environment: {signature(Settings)}"
+    for name, command in COMMANDS.items():
+        yield " ".join(["bestarm", name, *flags(command)])
+    suites = Path(bestarm_gym.__file__).parent / "studies" / "suites"
+    yield from (f"suite {file.stem}" for file in sorted(suites.glob("*.toml")))
+
+
+def test_the_surface_is_the_recorded_one():
+    assert list(surface()) == (ROOT / "tests/fixtures/surface.txt").read_text().splitlines()
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_the_reference_lists_exactly_the_public_names(package):
+    section = REFERENCE.partition(f"### `{package}`\n")[2].partition("\n#")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+    listed = [name for cell in cells for name in re.findall(r"(?:^|, )`(\w+)", cell)]
+    assert sorted(listed) == sorted(import_module(package).__all__)
+
+
+def test_the_reference_lists_exactly_the_commands_and_their_flags():
+    rows = re.findall(r"^\| \[?`bestarm (\w+).*", REFERENCE, re.M)
+    assert rows == list(COMMANDS)
+    for name, command in COMMANDS.items():
+        (row,) = re.findall(rf"^\| \[?`bestarm {name}.*", REFERENCE, re.M)
+        assert re.findall(r"`(--\w+)`", row) == flags(command)
+
+
+def test_json_keeps_its_keys(bestarm):
+    described = json.loads(bestarm("describe alpha --json")[1])
+    assert described.keys() >= {
+        *("env", "n_arms", "noise", "sigma", "delta", "one_draw", "best_arm", "best_mean"),
+        *("min_gap", "hardness", "log_hardness", "characteristic_time", "lower_bound"),
+        *("characteristic_time_is_estimate", "uniform_pulls", "uniform_error"),
+        *("nonadaptive_bound", "nonadaptive_family_bound", "prism_failure", "prism_input"),
+        *("conservative_prism_failure", "conservative_prism_input"),
+    }
+    (scores,) = json.loads(bestarm("evaluate alpha --agent uniform --episodes 2 --json")[1])
+    assert scores.keys() == set(members(bestarm_gym.Result)) - {"to_dict", "to_frame"}
+
+
+def test_starting_up_loads_no_heavy_library():
+    code = (
+        "import sys; from bestarm_gym.cli.app import app;"
+        "app(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "gymnasium" in loaded
+    assert not {"torch", "numba", "scipy", "matplotlib", "pandas"} & set(loaded)
