@@ -2,7 +2,7 @@
 
     python benchmarks/training.py FOLDER [GOAL ...]
 
-The goals are budget, heuristic, proven and stopping; all four take about half an hour of one core.
+The goals are budget, heuristic, proven and stopping; all four take about 40 minutes of one core.
 Each policy and each score is kept in FOLDER, so a run that was stopped goes on where it was.
 Differences are paired: every agent meets the same episodes, which none was trained or tuned on.
 """

@@ -33,7 +33,7 @@ def number(
         if above and below:
             return real
     allowed = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
-    raise InputError(f"{name} must be a number in {allowed}, not {shown(value)}.")
+    raise InputError(f"{name} must be a number in {allowed}, not {_not_one(value)}")
 
 
 def whole_number(name: str, value: object, low: int, high: int = MAX_PULLS) -> int:
@@ -44,7 +44,12 @@ def whole_number(name: str, value: object, low: int, high: int = MAX_PULLS) -> i
     if isinstance(whole, int | np.integer) and not isinstance(whole, bool) and low <= whole <= high:
         return int(whole)
     top = {MAX_PULLS: "2^62", MAX_SEED: "2^128"}.get(high, f"{high:,}")
-    raise InputError(f"{name} must be a whole number from {low:,} to {top}, not {shown(value)}.")
+    raise InputError(f"{name} must be a whole number from {low:,} to {top}, not {_not_one(value)}")
+
+
+def _not_one(value: object) -> str:
+    hint = " A comma makes a list: write 12000 or 0.05." * isinstance(value, list)
+    return f"{shown(value)}.{hint}"
 
 
 def flag(name: str, value: object) -> bool:

@@ -19,6 +19,10 @@ from bestarm_gym.checks import InputError
 NOISES = ("gaussian", "bernoulli", "table")
 
 
+class _Unstated(float):
+    """A default that can be told from the same number given on purpose."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """All that an agent may know. Make one yourself to drive a real experiment."""
@@ -34,8 +38,8 @@ class Problem:
     """Or "bernoulli", or "table" for rewards that are only known to be bounded."""
     bounds: tuple[float, float] | None = None
     """The least and the greatest reward."""
-    sigma: float = 0.5
-    """The largest sub-Gaussian scale of any arm: half the range, for a bounded reward."""
+    sigma: float = _Unstated(0.5)
+    """The largest sub-Gaussian scale of any arm. By default half the range of `bounds`, or 1/2."""
     min_gap: float | None = None
     """The best mean less the second best. Only for an agent that declares `knows=("min_gap",)`."""
 
@@ -44,6 +48,16 @@ class Problem:
         checks.number("delta", self.delta, 0, 1, "()")
         checks.number("epsilon", self.epsilon, 0)
         checks.choice("noise", self.noise, NOISES)
+        half_range = 0.0
+        if self.bounds is not None:
+            if np.shape(self.bounds) != (2,):
+                raise InputError(
+                    f"bounds must be (least, greatest), not {checks.shown(self.bounds)}."
+                )
+            low = checks.number("The least of bounds", self.bounds[0])
+            half_range = (checks.number("The greatest of bounds", self.bounds[1], low) - low) / 2
+        if isinstance(self.sigma, _Unstated):
+            self.__dict__["sigma"] = half_range or 0.5
         checks.number("sigma", self.sigma, 0, ends="(]")
         if self.budget is not None:
             checks.whole_number("budget", self.budget, 1)
@@ -79,6 +93,26 @@ class Sample:
             raise InputError("This agent reads variances. Hand in Sample(means, variances).")
         known = self._variances() if callable(self._variances) else self._variances
         return np.array(known, float, ndmin=1)
+
+
+def handed_in(sample: Sample, count: int, problem: Problem) -> Floats:
+    """The means that a live experiment hands in. One NaN or a wrong unit would void every proof."""
+    if not isinstance(sample, Sample):
+        raise InputError(f"Hand in Sample(means), not {checks.shown(sample)}.")
+    means = sample.means
+    if means.shape != (count,):
+        raise InputError(
+            f"The batch has {count:,} arms, and its means the shape {means.shape}. "
+            "Hand in one mean an arm, in the order asked."
+        )
+    low, high = problem.bounds or ((0, 1) if problem.noise == "bernoulli" else (-1e100, 1e100))
+    rounding = 1e-9 * max(abs(low), abs(high))
+    if not low - rounding <= means.min() <= means.max() <= high + rounding:
+        raise InputError(
+            f"Means must be finite numbers from {low:g} to {high:g}, not "
+            f"{checks.shown(means.tolist())}. Hand in the mean reward of each arm, not its sum."
+        )
+    return means
 
 
 Search: TypeAlias = Generator[Pull, Sample, SupportsIndex]

@@ -59,6 +59,20 @@ class Task:
         """What the user should hear about how the data was read."""
         return tuple(self.table.notes) if self.table else ()
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """The notes, and what may mislead in a problem that is sound. Commands print these."""
+        settings, found = self.settings, list(self.notes)
+        if self.table:
+            from bestarm_gym.tables.evidence import doubts  # loads pandas
+
+            found += doubts(self.table)
+        if settings.delta > 0.5 and not settings.budget:
+            found.append("delta is the chance of a wrong answer. For 95% confidence, give 0.05.")
+        if isinstance(self.family, Arms) and settings.epsilon >= np.ptp(self.family.means) > 0:
+            found.append("Every arm is within epsilon of the best, so any answer is right.")
+        return tuple(found)
+
     def instance(self, seed: int, episode: int) -> Instance:
         return draw_instance(self.family, self.settings.offset, stream(seed, episode, "instance"))
 

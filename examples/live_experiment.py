@@ -19,17 +19,18 @@ def send_emails(subject: int, count: int) -> float:
     return world.binomial(count, OPEN_RATES[subject]) / count
 
 
-# A reward in [0, 1] has sigma = 0.5: half its range. With epsilon, a subject within 2 points of
-# the best will do, so the experiment ends even if the best two tie.
-problem = Problem(n_arms=len(SUBJECTS), delta=0.05, epsilon=0.02, sigma=0.5)
+# Give the rewards' bounds, or else sigma, their standard deviation. With epsilon, a subject within
+# 2 points of the best will do, so the experiment ends even if the best two tie.
+problem = Problem(n_arms=len(SUBJECTS), delta=0.05, epsilon=0.02, bounds=(0, 1))
 
 # Keep the seed and each batch's results. Handing them in again resumes the experiment.
 search = sieve(problem, np.random.default_rng(0))
 batch, sent = next(search), 0
 while True:
     plan = list(zip(batch.arms.tolist(), batch.times.tolist(), strict=True))
-    print(", ".join(f"{count} × {SUBJECTS[subject]!r}" for subject, count in sorted(plan)))
-    means = [send_emails(subject, count) for subject, count in plan]  # in the batch's order
+    print(", ".join(f"{count} × {SUBJECTS[subject]!r}" for subject, count in plan))
+    # Means go back in the order of the batch, which is not that of SUBJECTS.
+    means = [send_emails(subject, count) for subject, count in plan]
     sent += sum(count for _, count in plan)
     try:
         batch = search.send(Sample(means))

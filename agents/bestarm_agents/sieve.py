@@ -16,8 +16,8 @@ from bestarm_agents.mixture import boundary
 from bestarm_agents.ranking import best
 from bestarm_gym import Problem, Pull, Sample, agent
 from bestarm_gym.arrays import Bools, Floats, Ints
-from bestarm_gym.checks import MAX_PULLS, InputError
-from bestarm_gym.protocol import Search
+from bestarm_gym.checks import MAX_PULLS
+from bestarm_gym.protocol import Search, handed_in
 
 
 @agent(setting="fixed-confidence", guarantee="proven")
@@ -26,7 +26,7 @@ def sieve(problem: Problem, rng: np.random.Generator) -> Search:
     n, delta, epsilon = problem.n_arms, problem.delta, problem.epsilon / problem.sigma
     if n == 1:
         return 0
-    first = yield from _pull(np.arange(n), np.ones(n))
+    first = yield from _pull(problem, np.arange(n), np.ones(n))
     origin = first.max()  # sums of rewards far from 0 would round the gaps away
     ledger = _Ledger((first - origin) / problem.sigma)
     leader, spent, clock = -1, float(n), 0.0
@@ -58,7 +58,7 @@ def sieve(problem: Problem, rng: np.random.Generator) -> Search:
         leader_times = min(math.ceil(max(_norm(debts), 0.4 * _norm(times), 1)), MAX_PULLS)
         batch = np.concatenate([arms[times > 0], [leader]])
         times = np.concatenate([times[times > 0], [leader_times]])
-        rewards = ((yield from _pull(batch, times)) - origin) / problem.sigma
+        rewards = ((yield from _pull(problem, batch, times)) - origin) / problem.sigma
         ledger.record(batch, times, rewards)
         spent += times.sum()
         if not len(debts):
@@ -158,15 +158,8 @@ def _are_settling(held: Floats, progress: Floats, is_tried: bool) -> Bools:
     return (progress >= 1) | (weights >= 0.25) | is_good
 
 
-def _pull(arms: Ints, times: Floats) -> Generator[Pull, Sample, Floats]:
-    """A live experiment hands its results in by hand, and one NaN would void every test."""
-    means = (yield Pull(arms, times.astype(np.int64))).means
-    if means.shape != arms.shape or not np.isfinite(means).all():
-        raise InputError(
-            f"sieve asked for {len(arms):,} arms, and got {np.isfinite(means).sum():,} finite "
-            f"means of shape {means.shape}. Hand in one mean an arm, in the order asked."
-        )
-    return means
+def _pull(problem: Problem, arms: Ints, times: Floats) -> Generator[Pull, Sample, Floats]:
+    return handed_in((yield Pull(arms, times.astype(np.int64))), len(arms), problem)
 
 
 def _norm(values: Floats) -> float:

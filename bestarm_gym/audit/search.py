@@ -150,6 +150,7 @@ def _test(agent: str, delta: float, trial: Trial, planned: int) -> dict[str, Any
     at_most = betaincinv(planned - right + 1, right, 1 - LEVEL / FINALISTS) if right else 1.0
     return {
         **_counts(trial),
+        "planned": planned,
         "p_value": _p_value(trial.errors, planned, delta),
         "error_at_most": float(at_most),
         "command": trial.suspect.command(agent, delta, len(trial.rows), trial.job.seed),

@@ -18,6 +18,7 @@ from bestarm_gym.cli.paper import paper
 from bestarm_gym.cli.report import report
 from bestarm_gym.cli.run import run
 from bestarm_gym.cli.train import train
+from bestarm_gym.settings import SETTINGS
 from bestarm_gym.text import lines_for_terminal
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -58,7 +59,11 @@ def main() -> None:
         # Typer keeps the class of its usage errors in different places from version to version.
         if not hasattr(error, "format_message"):
             raise
-        status = _complain(f"{error.format_message()} See --help.")
+        option = str(getattr(error, "option_name", "")).lstrip("-").replace("-", "_")
+        if option in (*SETTINGS, "n_arms", "path"):
+            status = _complain(f"{option} is an environment's argument. Write {option}=VALUE.")
+        else:
+            status = _complain(f"{error.format_message()} See --help.")
     sys.exit(status)
 
 

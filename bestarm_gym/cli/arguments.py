@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bestarm_gym import catalog
+from bestarm_gym.checks import InputError
 from bestarm_gym.harness.notation import parse_value, split_pairs
 from bestarm_gym.settings import SETTINGS
 
@@ -29,12 +30,15 @@ Jobs = Annotated[int, typer.Option(help="Processes to use; -1 for one a core.")]
 Timeout = Annotated[float | None, typer.Option(help="Seconds an episode.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+_OPTIONS = ("agent", "episodes", "seed", "jobs", "timeout", "steps", "out", "clone")
 _PARSED_TABLE_ARGUMENTS = ("sigma", "minimize", "header")
 
 
 def env_arguments(env: str, pairs: Sequence[str] | None) -> dict[str, Any]:
     """A table's path and column names stay text: a column may be called `1` or `a,b`."""
     texts = split_pairs(pairs or ())
+    for key in texts.keys() & _OPTIONS:
+        raise InputError(f"{key} is an option of a command, not of an environment. Write --{key}.")
     if catalog.short_name(env) != "table":
         return {key: parse_value(text) for key, text in texts.items()}
     parsed = (*SETTINGS, *_PARSED_TABLE_ARGUMENTS)

@@ -56,6 +56,10 @@ def _show(findings: dict[str, Any]) -> None:
     ]
     output.print_table(header, rows, right=header[1:])
 
+    if missed := sum(test["planned"] - test["episodes"] for test in confirmed):
+        print(f"\nTime ran out with {missed:,} planned episodes to go. The last column counts them")
+        print("as errors, so raise --seconds for a closer figure.")
+
     worst = confirmed[0]
     if findings["verdict"] == "broken":
         rate = percent(worst["errors"] / worst["episodes"])

@@ -86,5 +86,5 @@ def _lines(task: Task, facts: dict[str, Any]) -> Iterator[tuple[str, str]]:
         ("conservative_prism", "Conservative, Theorem 2"),
     ):
         if facts[f"{key}_input"] is not None:
-            printed = f"fails at most {percent(facts[f'{key}_failure'])} {at_delta} as printed"
-            yield name, f"{printed}; calibrated input {figure(f'{key}_input')}"
+            printed = f"that agent, as printed, errs at most {percent(facts[f'{key}_failure'])}"
+            yield name, f"{printed} {at_delta}; calibrated input {figure(f'{key}_input')}"

@@ -64,7 +64,12 @@ def _account(facts: dict[str, Any]) -> rich.table.Table:
         "Read as": "; ".join(facts["read_as"]),
         "Rows used": f"{facts['rows_used']:,}",
         "Rows skipped": "; ".join(skipped) or "none",
-        "Rewards": rewards + ("; lower is better" if facts["minimize"] else ""),
+        "Rewards": rewards
+        + (
+            "; lower is better"
+            if facts["minimize"]
+            else "; higher is better (or give minimize=true)"
+        ),
     }.items():
         account.add_row(name, Text(for_terminal(value)))
     return account

@@ -12,10 +12,11 @@ from bestarm_gym.checks import InputError
 from bestarm_gym.cli import arguments, output
 from bestarm_gym.formats import amount
 from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.entrant import Entrant
 from bestarm_gym.harness.evaluation import check_run, loss_report, score
 from bestarm_gym.harness.executors import local_executor
 from bestarm_gym.harness.job import Job
-from bestarm_gym.harness.notation import agent_and_options
+from bestarm_gym.harness.notation import agent_and_options, written
 from bestarm_gym.harness.result import Result
 from bestarm_gym.task import Task, make_task
 
@@ -39,15 +40,14 @@ def evaluate(
     """
     check_run(episodes, seed, timeout)
     task = make_task(env, arguments.env_arguments(env, pairs))
-    for note in task.notes:
+    for note in task.cautions:
         output.note(note)
     specs = agents or (FIXED_BUDGET_AGENTS if task.settings.budget else FIXED_CONFIDENCE_AGENTS)
 
     results: list[Result] = []
     interrupted = False
     with redirect_stdout(sys.stderr), local_executor(jobs, isolate=timeout is not None) as executor:
-        named = map(agent_and_options, specs)
-        entrants = [enter(name, task, options) for name, options in named]
+        entrants = [_entrant(spec, task) for spec in specs]
         try:
             for entrant in entrants:
                 try:
@@ -72,6 +72,13 @@ def evaluate(
         output.note("Interrupted. Only the episodes that had ended are scored.")
         return 130
     return 2 if len(results) < len(entrants) else int(any(result.cut_off for result in results))
+
+
+def _entrant(spec: str, task: Task) -> Entrant:
+    agent, options = agent_and_options(spec)
+    name = written(options.pop("name", ""))
+    entrant = enter(agent, task, options)
+    return replace(entrant, name=name or entrant.name)
 
 
 def _title(task: Task, results: list[Result], seed: int, bound: float | None) -> str:

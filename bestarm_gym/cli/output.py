@@ -59,6 +59,8 @@ def print_results(results: Sequence[Result], *, answers: bool = True) -> None:
         header.remove("episodes")
     numbers = ("episodes", "unfinished", "failed", "mean pulls", "median", "× bound")
     print_table(header, ([row[title] for title in header] for row in rows), numbers)
+    if any(result.verdict == "undecided" and not result.cut_off for result in results):
+        print("Undecided: δ lies within the error's interval. More --episodes may settle it.")
     if any(_under_bound(result) for result in results):
         print("! Under the lower bound, which takes prior knowledge or breaking δ.")
 

@@ -11,7 +11,7 @@ from bestarm_gym import checks
 from bestarm_gym.catalog import IDS
 from bestarm_gym.cli import arguments, output
 from bestarm_gym.formats import amount
-from bestarm_gym.harness.enter import enter
+from bestarm_gym.harness.enter import enter, is_model
 from bestarm_gym.harness.evaluation import MAX_EPISODES, loss_report, score
 from bestarm_gym.harness.executors import Inline
 from bestarm_gym.harness.intervals import mean_interval
@@ -29,12 +29,14 @@ def train(
     out: Annotated[str, typer.Option(metavar="FILE", help="The policy's file.")] = "policy.zip",
     steps: Annotated[
         float | None,
-        typer.Option(metavar="N", help="Training steps. The default takes about a minute."),
+        typer.Option(metavar="N", help="Training steps. The default takes a minute or two."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Fixes the training, and the episodes after it.")] = 0,
     clone: Annotated[
         str | None,
-        typer.Option(metavar="NAME[,KEY=VALUE...]", help="Start by imitating this agent."),
+        typer.Option(
+            metavar="NAME[,KEY=VALUE...]", help="Start as a copy of this agent or policy.zip."
+        ),
     ] = None,
     episodes: Annotated[
         int | None,
@@ -52,7 +54,7 @@ def train(
 
     from bestarm_gym.learning import files, recipe, training  # loads torch
 
-    for note in task.notes:
+    for note in task.cautions:
         output.note(note)
     task, path = recipe.set_up(task), files.policy_path(out)
     try:
@@ -69,8 +71,8 @@ def train(
 
 
 def _teacher(spec: str | None) -> Any:
-    if spec is None:
-        return None
+    if spec is None or is_model(spec):
+        return spec
     name, options = agent_and_options(spec)
     return get_agent(name, **options)
 
@@ -104,7 +106,11 @@ def _compare(path: Path, task: Task, seed: int, episodes: int) -> None:
     aim, figure, scale = {
         Goal.FIXED_BUDGET: (f"budget {settings.budget or 0:,}", "error (percentage points)", 100),
         Goal.GLR_STOPPING: (f"GLR test at δ = {settings.delta:g}", "pulls", 1),
-        Goal.LEARNED_STOPPING: (goal.value, f"error + {settings.pull_cost:g} × pulls", 1),
+        Goal.LEARNED_STOPPING: (
+            f"{goal.value}, δ = {settings.delta:g}",
+            f"error + {settings.pull_cost:g} × pulls",
+            1,
+        ),
     }[goal]
     print(f"{IDS[task.name]}, {task.family.n_arms:,} arms, {aim}")
     print(f"{episodes:,} fresh episodes of seed {seed}, 95% intervals", end="\n\n")
@@ -116,11 +122,14 @@ def _compare(path: Path, task: Task, seed: int, episodes: int) -> None:
         low, high = mean_interval(differences)
         verdict = "better" if high < 0 else "worse" if low > 0 else "no clear difference"
         interval = f"({amount(low)} to {amount(high)})"
-        rows.append([result.agent, f"{amount(differences.mean())} {interval}", verdict])
-    print()
-    output.print_table(["against", f"difference in {figure}", "the policy is"], rows)
+        theirs = amount(scale * losses(result, task).mean())
+        rows.append([result.agent, theirs, f"{amount(differences.mean())} {interval}", verdict])
+    print(f"\nThe policy's {figure}: {amount(scale * own.mean())}\n")
+    output.print_table(["against", "theirs", "difference", "the policy is"], rows)
     if goal is Goal.LEARNED_STOPPING and not settings.budget:
-        print("\nA policy that stops by itself has no δ guarantee. With mode=sample it has one.")
+        print(
+            "\nA policy that stops by itself has no δ guarantee. For one, train with mode=sample."
+        )
     for result in results:
         if result.cut_off:
             output.note(loss_report(result, episodes))

@@ -25,6 +25,9 @@ def enter(agent: Any, task: Task, options: Mapping[str, Any] | None = None) -> E
         return enter_model(
             agent, task, options, with_options(name or type(agent).__name__, options)
         )
+    owner = getattr(agent, "__self__", agent)
+    if hasattr(owner, "predict") and hasattr(owner, "observation_space"):
+        raise InputError("This is a part of a model. Give the Stable-Baselines3 model itself.")
     if isinstance(agent, Policy):
         if options:
             raise InputError(f"A Policy takes no options, but was given {', '.join(options)}.")

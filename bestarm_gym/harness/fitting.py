@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 
 from bestarm_gym.checks import InputError
 from bestarm_gym.envs import spaces
+from bestarm_gym.harness.notation import written
 from bestarm_gym.harness.saved_models import Model
 from bestarm_gym.settings import OBSERVATIONS
 from bestarm_gym.task import Task
@@ -23,7 +24,7 @@ def fitted(task: Task, model: Model, name: str) -> Task:
             f"{name} was trained on {trained['n_arms']:,} arms, and this problem has {n_arms:,}. "
             "Only a set policy, as `bestarm train` makes, runs on any number."
         )
-    if model.training:
+    if model.training and not model.trained_since:
         _check_goal(task, model.training, name)
     limit = min(settings.budget or n_arms + 1, settings.max_pulls or n_arms + 1)
     if trained["warm_start"] and limit <= n_arms:
@@ -37,6 +38,12 @@ def fitted(task: Task, model: Model, name: str) -> Task:
         "warm_start": trained["warm_start"] or settings.warm_start,
     }
     changes = {key: value for key, value in wanted.items() if value != getattr(settings, key)}
+    for key in sorted(changes.keys() & task.arguments.keys()):
+        warnings.warn(
+            f"{name} is scored as it was trained, with {key}={written(changes[key])}, and not with "
+            f"{key}={written(task.arguments[key])}. For that, train another.",
+            stacklevel=2,
+        )
     return task.with_settings(**changes)
 
 
@@ -56,7 +63,8 @@ def _check_goal(task: Task, trained: Mapping[str, Any], name: str) -> None:
     if tested and trained["threshold"] != settings.threshold:
         warnings.warn(
             f"{name} was trained with threshold={trained['threshold']} and is scored with "
-            f"threshold={settings.threshold}. It does best on its own.",
+            f"threshold={settings.threshold}. Give the environment "
+            f"threshold={trained['threshold']} to match.",
             stacklevel=2,
         )
 

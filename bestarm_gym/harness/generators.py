@@ -1,6 +1,7 @@
 """Playing generator agents."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -100,6 +101,13 @@ def enter_generator(agent: ConfiguredAgent, task: Task) -> Entrant:
         if value is inspect.Parameter.empty:
             raise InputError(f"{agent.name} needs the option {key}, as in {agent.name},{key}=...")
     threshold = options.get("threshold") if problem.budget is None else None
+    asked = task.arguments.get("threshold", threshold)
+    if isinstance(threshold, str) and asked != threshold and "threshold" not in agent.options:
+        warnings.warn(
+            f"The environment's threshold is for policies, so {agent.name} keeps its own, "
+            f"{threshold}. To change it, write {agent.name},threshold={asked}.",
+            stacklevel=2,
+        )
     traits = Traits(
         guarantee=declared.guarantee_for(problem, options),
         informed="min_gap" in declared.knowledge_for(problem, options),

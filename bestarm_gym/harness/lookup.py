@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -55,6 +56,8 @@ def find(name: str) -> Any:
     if str(name).endswith(".py"):
         raise InputError(f"Say which function of {name} is the agent, as in {name}:my_agent.")
     if not colon:
+        if name not in agent_names() and os.path.isfile(f"{name}.zip"):  # noqa: PTH113
+            raise InputError(f"Unknown agent: {checks.shown(name)}. Did you mean {name}.zip?")
         point = _entry_points()[checks.choice("agent", name, agent_names())]
         return _loading(point.value, point.load)
     load = run_file if place.endswith(".py") else importlib.import_module
@@ -78,7 +81,8 @@ def configure(function: Any, options: Options, name: str | None = None) -> Confi
     except (TypeError, ValueError):
         raise InputError(
             f"{name} is no agent: an agent is a generator function of (problem, rng). "
-            "Wrap a function from observation to action as Policy(function)."
+            "Make one of a rule with pull_by_pull(rule), or of a function from observation to "
+            "action with Policy(function)."
         ) from None
     if all(entry.kind is not entry.VAR_KEYWORD for entry in signature.parameters.values()):
         for key in options:

@@ -39,6 +39,13 @@ class Model:
     normalizer: Any = None
     """The `VecNormalize` that a live model sees its observations through."""
 
+    updates: int = 0
+
+    @property
+    def trained_since(self) -> bool:
+        """Whether it has learnt more since `train`, perhaps for another goal."""
+        return self.training.get("updates", self.updates) != self.updates
+
     @property
     def is_set_policy(self) -> bool:
         return "network.format" in self.weights
@@ -54,6 +61,7 @@ def from_model(model: Any) -> Model:
         dict(zip(_BLUEPRINT, blueprint, strict=True)),
         float(getattr(model, "exploration_rate", 0.0)),
         normalizer if normalizer is not None and normalizer.norm_obs else None,
+        getattr(model, "_n_updates", 0),
     )
 
 
@@ -72,7 +80,7 @@ def from_file(path: str | os.PathLike[str]) -> Model:
             "Give a file from `bestarm train` or from `model.save`."
         ) from None
     if TRAINING in data:
-        return Model(weights, data[TRAINING])
+        return Model(weights, data[TRAINING], updates=data.get("_n_updates", 0))
     if data.get("_last_original_obs") is not None and "n_steps" in data and "tau" not in data:
         warnings.warn(
             f"{name} was trained under VecNormalize, whose statistics are not in the file. If it "

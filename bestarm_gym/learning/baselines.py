@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from bestarm_gym.arrays import Floats
+from bestarm_gym.checks import InputError
 from bestarm_gym.harness.enter import enter
 from bestarm_gym.harness.entrant import Entrant
 from bestarm_gym.harness.evaluation import score
@@ -41,7 +43,10 @@ def baselines(task: Task, seed: int, tuning_episodes: int) -> list[Entrant]:
     if goal is Goal.LEARNED_STOPPING:
         levels = (0.5, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.995)
         return [best(posterior_top_two(), [{"confidence": level} for level in levels])]
-    rivals = [enter(name, task) for name in ("sequential-halving", "top-two", "uniform")]
+    rivals = []
+    for name in ("sequential-halving", "top-two", "uniform"):
+        with suppress(InputError):  # the budget may be too small for it
+            rivals.append(enter(name, task))
     return [*rivals, best("ucb-e", [{"a": a} for a in (0.25, 0.5, 1, 2, 4, 8)])]
 
 

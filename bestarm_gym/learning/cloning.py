@@ -1,5 +1,6 @@
-"""Starting a set policy off as a copy of an agent's sampling rule."""
+"""Starting a set policy off as a copy of an agent's sampling rule, or of an earlier policy."""
 
+import os
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from bestarm_gym.envs.env import BestArmEnv
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.harness.enter import enter
 from bestarm_gym.harness.generators import GeneratorPlayer
+from bestarm_gym.harness.saved_models import from_file, from_model
 from bestarm_gym.learning.network import SetNetwork
 from bestarm_gym.orders import read_batch
 from bestarm_gym.protocol import Pull, Sample
@@ -23,6 +25,19 @@ _EXAMPLE_CELLS = 300_000  # arms over all the examples
 _LEAST_EPISODES = 10
 _UPDATES, _BATCH_SIZE = 600, 256
 _DOUBT = 0.02  # a policy as sure as its teacher would never try anything else
+
+
+def weights_of(policy: Any, task: Task) -> dict[str, Tensor]:
+    """`policy` is a model or its file. It may have been trained on any number of arms."""
+    model = from_file(policy) if isinstance(policy, str | os.PathLike) else from_model(policy)
+    if not model.training:
+        raise InputError("Only a policy that `train` made can be trained further. Leave out clone.")
+    if model.training["mode"] != task.settings.mode:
+        raise InputError(
+            f"That policy was trained with mode={model.training['mode']}, and this problem has "
+            f"mode={task.settings.mode}. Change the mode, or leave out clone."
+        )
+    return {name: torch.tensor(array) for name, array in model.weights.items()}
 
 
 def demonstrations(agent: Any, task: Task, seed: int) -> tuple[Tensor, Tensor]:

@@ -11,6 +11,7 @@ from bestarm_gym.learning.recipe import Goal, goal_of
 from bestarm_gym.task import Task
 
 _POINTS = 40
+_LEAST_EPISODES = 100
 
 
 class Point(TypedDict):
@@ -35,7 +36,9 @@ class CurveRecorder(BaseCallback):
         infos = self.locals["infos"]
         for copy in self.locals["dones"].nonzero()[0].tolist():
             self._ends.append((not infos[copy]["is_success"], infos[copy]["pulls"]))
-        if self._ends and self.num_timesteps - self._last_point >= self._stretch:
+        # Short episodes end first, so a point waits for about one from every copy.
+        enough = len(self._ends) >= max(_LEAST_EPISODES, len(infos))
+        if enough and self.num_timesteps - self._last_point >= self._stretch:
             error_rate, mean_pulls = np.mean(self._ends, axis=0).tolist()
             self._points.append(
                 Point(
@@ -61,7 +64,7 @@ def draw_curve(points: Sequence[Point], task: Task, path: Path) -> None:
     parts = {"mean pulls": pulls, "error (%)": 100 * errors}
     panels = {
         Goal.FIXED_BUDGET: {"error (%)": 100 * errors},
-        Goal.GLR_STOPPING: parts,
+        Goal.GLR_STOPPING: {"mean pulls": pulls},
         Goal.LEARNED_STOPPING: {f"error + {cost:g} × pulls": errors + cost * pulls, **parts},
     }[goal]
     figure = Figure(figsize=(2.5 + 3 * len(panels), 3.6), layout="constrained")
@@ -72,5 +75,7 @@ def draw_curve(points: Sequence[Point], task: Task, path: Path) -> None:
         axes.set(xlim=(0, None), ylim=(0, 1.08 * values.max(initial=0) or 1))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
+        if not points:
+            axes.text(0.5, 0.5, "Too few episodes ended", ha="center", transform=axes.transAxes)
     figure.suptitle(f"Training episodes: {task.name}, {task.family.n_arms:,} arms, {goal.value}")
     figure.savefig(path, dpi=130)

@@ -37,7 +37,11 @@ class SetPolicy(ActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = SetNetwork(self._stops, self._width)
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+        named = list(self.network.named_parameters())
+        actor = [weights for name, weights in named if not name.startswith("critic")]
+        critic = [weights for name, weights in named if name.startswith("critic")]
+        self.optimizer = self.optimizer_class([{"params": actor}, {"params": critic}], **options)
+        self.optimizer.register_step_pre_hook(_hasten_critic)
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         inputs = by_arm(obs.float())
@@ -60,6 +64,12 @@ class SetPolicy(ActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {**super()._get_constructor_parameters(), "width": self._width}
+
+
+def _hasten_critic(optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    """An actor that keeps pace with its critic learns the critic's mistakes."""
+    actor, critic = optimizer.param_groups
+    critic["lr"] = 4 * actor["lr"]
 
 
 def _sampled(log_chances: Tensor) -> Tensor:

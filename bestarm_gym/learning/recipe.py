@@ -31,16 +31,16 @@ class Tuning(NamedTuple):
     """For up to 10 arms. More arms get fewer steps, in about the same time."""
     gae_lambda: float
     learning_rate: float
-    """At the start. It falls linearly."""
+    """The actor's, at the start. It falls linearly."""
     entropy_weight: float
 
 
 # One pull's effect on the end is tiny beside the noise of all the later ones, so λ is low. A policy
 # that stops by itself must see further, or it is slow to learn what going on is worth.
 TUNINGS = {
-    Goal.FIXED_BUDGET: Tuning(8_000_000, 0.5, 3e-3, 1e-3),
-    Goal.GLR_STOPPING: Tuning(6_000_000, 0.3, 3e-3, 1e-3),
-    Goal.LEARNED_STOPPING: Tuning(5_000_000, 0.9, 5e-3, 3e-3),
+    Goal.FIXED_BUDGET: Tuning(8_000_000, 0.5, 2e-3, 1e-3),
+    Goal.GLR_STOPPING: Tuning(9_000_000, 0.3, 2e-3, 1e-3),
+    Goal.LEARNED_STOPPING: Tuning(5_000_000, 0.9, 4e-3, 3e-3),
 }
 
 

@@ -10,15 +10,17 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from bestarm_gym import checks
 from bestarm_gym.envs.spaces import Observations
+from bestarm_gym.harness.enter import is_model
 from bestarm_gym.harness.evaluation import task_of
 from bestarm_gym.harness.models import one_thread
 from bestarm_gym.harness.progress import progress_bar
 from bestarm_gym.harness.saved_models import TRAINING
 from bestarm_gym.harness.set_scorer import FORMAT
-from bestarm_gym.learning.cloning import demonstrations, imitate
+from bestarm_gym.learning.cloning import demonstrations, imitate, weights_of
 from bestarm_gym.learning.curve import CurveRecorder
 from bestarm_gym.learning.policy import SetPolicy
 from bestarm_gym.learning.recipe import Recipe, recipe_for, set_up
+from bestarm_gym.learning.selection import Snapshots, keep_best
 from bestarm_gym.learning.vec_env import NativeVecEnv
 from bestarm_gym.streams import derived_seed
 from bestarm_gym.task import Task
@@ -51,10 +53,11 @@ def train(
     Args:
         env: An id, a short name such as "alpha", or an environment of this package.
         env_kwargs: The environment's arguments.
-        steps: Steps over all copies of the environment. The default takes about a minute.
+        steps: Steps over all copies of the environment. The default takes a minute or two.
         seed: With the steps, it fixes the result on one machine. As any seeded PPO does, it seeds
             the global generators of Python, NumPy and PyTorch.
-        clone: A pull-by-pull agent, or its name, to imitate before PPO starts.
+        clone: A pull-by-pull agent, or its name, to imitate before PPO starts; or an earlier
+            policy, or its file, to go on from.
         progress: Whether to show a bar. By default a terminal gets one.
 
     After Ctrl-C, the `KeyboardInterrupt` has the policy so far as its `model`.
@@ -66,19 +69,28 @@ def train_on(task: Task, steps: float | None, seed: int, clone: Any, progress: b
     """`task` comes from `set_up`."""
     seed = checks.whole_number("seed", seed, 0, checks.MAX_SEED)
     recipe = recipe_for(task, steps)
-    examples = None if clone is None else demonstrations(clone, task, seed)
+    weights = weights_of(clone, task) if is_model(clone) else None
+    examples = None if clone is None or weights else demonstrations(clone, task, seed)
     with one_thread():
         model = _untrained(recipe, derived_seed(seed, 0, "training"))
         record = _record(task, seed)
         setattr(model, TRAINING, record)
+        if weights:
+            model.policy.load_state_dict(weights)
         try:
             if examples is not None:
                 imitate(cast(SetPolicy, model.policy).network, *examples)
             with progress_bar("training", recipe.steps, progress) as advance:
                 recorder = CurveRecorder(record["curve"], recipe.steps, advance)
-                model.learn(recipe.steps, recorder, log_interval=None)  # type: ignore[arg-type]
+                snapshots = Snapshots(recipe.steps)
+                model.learn(recipe.steps, [recorder, snapshots], None)  # type: ignore[arg-type]
+                if points := record["curve"]:
+                    length = max(points[-1]["mean_pulls"], task.family.n_arms)
+                    keep_best(model, snapshots, task, length, seed)
         except KeyboardInterrupt:
             raise TrainingInterrupted(model) from None
+        finally:
+            record["updates"] = model._n_updates
     return model
 
 

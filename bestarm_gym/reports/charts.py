@@ -16,7 +16,8 @@ from bestarm_gym.studies.stored import Pair, Stored, StoredEnvironment
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PULLS, STOPPING, ERROR = "pulls-against-arms", "stopping-times", "error"
+PULLS = {"n_arms": "pulls-against-arms", "delta": "pulls-against-delta"}
+STOPPING, ERROR = "stopping-times", "error"
 
 _QUANTILES = (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)
 _AXES = {"n_arms": "arms", "delta": "δ", "budget": "budget"}
@@ -44,8 +45,9 @@ def charts(stored: Stored) -> list[Chart]:
     swept = {place for sweep in error_sweeps for place in sweep.environments}
     return [
         *(
-            Chart(PULLS, sweep.title, partial(_pulls_along, sweep, played, order))
-            for sweep in sweeps(confident, "n_arms")
+            Chart(kind, sweep.title, partial(_pulls_along, sweep, played, order))
+            for key, kind in PULLS.items()
+            for sweep in sweeps(confident, key)
         ),
         *(Chart(STOPPING, one.name, partial(_stopping, one, played[one])) for one in confident),
         *(
@@ -63,7 +65,7 @@ def charts(stored: Stored) -> list[Chart]:
 def _pulls_along(sweep: Sweep, played: Played, order: Sequence[str]) -> "Figure":
     lines = _lines(sweep, played, order, lambda one: (one.mean_pulls, *one.pulls_interval))
     bounds: dict[float, float] = {
-        place.n_arms: bound
+        getattr(place, sweep.key): bound
         for place in sweep.environments
         if (bound := played[place][0][1].lower_bound)
     }
@@ -94,11 +96,13 @@ def _lines(
     sweep: Sweep, played: Played, order: Sequence[str], measure: Callable[[Result], Interval]
 ) -> list[drawing.Line]:
     points: dict[str, list[drawing.Point]] = {}
+    names: dict[str, str] = {}
     for place in sweep.environments:
         for pair, result in played[place]:
             point = drawing.Point(getattr(place, sweep.key), *measure(result), result.cut_off)
             points.setdefault(pair.agent, []).append(point)
-    return [drawing.Line(agent, order.index(agent), own) for agent, own in points.items()]
+            names[pair.agent] = _name(result)
+    return [drawing.Line(names[agent], order.index(agent), own) for agent, own in points.items()]
 
 
 def _error(result: Result) -> Interval:
@@ -106,4 +110,8 @@ def _error(result: Result) -> Interval:
 
 
 def _label(result: Result) -> str:
-    return "† " * result.cut_off + result.agent
+    return "† " * result.cut_off + _name(result)
+
+
+def _name(result: Result) -> str:
+    return result.agent + " (informed)" * result.informed

@@ -17,6 +17,7 @@ class Contents:
     summary: str
     warning: str
     leaderboards: Sequence[Table]
+    overviews: Sequence[Table]
     comparisons: Sequence[Table]
     environments: Sequence[Table]
     failures: Sequence[Table]
@@ -35,6 +36,7 @@ def contents(stored: Stored) -> Contents:
         summary=summary(stored),
         warning=warning(stored),
         leaderboards=[scores.leaderboard(board) for board in ranked],
+        overviews=[scores.overview(board) for board in ranked if len(board.environments) > 1],
         comparisons=[scores.comparison(board) for board in ranked if len(board.standings) > 1],
         environments=[scores.environment_table(*entry) for entry in results.items()],
         failures=list(record.failures(stored)),

@@ -41,7 +41,7 @@ def markdown(stored: Stored) -> str:
     texts = (report.description, report.summary, report.warning)
     blocks = [f"# {for_markdown(report.title)}", *map(for_markdown, filter(None, texts))]
     for heading, tables in {
-        "Leaderboard": report.leaderboards,
+        "Leaderboard": [*report.leaderboards, *report.overviews],
         "Paired comparisons": report.comparisons,
         "Each environment": report.environments,
         "Failures": report.failures,
@@ -49,6 +49,8 @@ def markdown(stored: Stored) -> str:
     }.items():
         if tables:
             blocks += [f"## {heading}", *map(as_markdown, tables)]
+    if (command := record.command(stored)) and command.isprintable():
+        blocks.append(f"The command:\n\n    {command}")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -56,10 +58,10 @@ def latex(stored: Stored) -> str:
     """The tables of scores, to `\\input` or to copy from."""
     report = contents(stored)
     about = for_latex(f"{report.title}: {report.summary} {report.warning}".strip())
-    tables = [*report.leaderboards, *report.comparisons, *report.environments]
+    tables = [*report.leaderboards, *report.overviews, *report.comparisons, *report.environments]
     blocks = [f"% {about}\n% Needs \\usepackage{{booktabs,graphicx}}."]
     for number, table in enumerate(tables, 1):
-        blocks.append(as_latex(table))
+        blocks.append(as_latex(table, f"tab:bestarm-{number}"))
         blocks += [r"\clearpage"] * (number % 16 == 0)  # LaTeX holds only so many floats
     return "\n\n".join(blocks) + "\n"
 

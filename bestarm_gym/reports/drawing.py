@@ -176,6 +176,8 @@ def _as_powers(axis: Any) -> None:
         for digit in digits
         if low <= power + math.log10(digit) <= high
     }
+    if low > -4 and high < 5:
+        labels = {tick: f"{tick:,g}" for tick in labels}
     if len(labels) < 2:
         labels = {tick: f"{tick:.4g}" for tick in np.logspace(low, high, 5)[1:-1]}
     axis.set_ticks(list(labels), list(labels.values()))

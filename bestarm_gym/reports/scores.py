@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 
 from bestarm_gym.formats import amount, percent
+from bestarm_gym.harness.intervals import binomial_interval
 from bestarm_gym.harness.result import Result, rank_key
 from bestarm_gym.reports.boards import BOUNDED, BUDGET, UNBOUNDED, Board, Standing
 from bestarm_gym.reports.estimates import Interval
@@ -22,6 +23,7 @@ _NUMBERS = (
     *("environments", "episodes", "unfinished", "failed"),
 )
 _INTERVALS = "Intervals are at 95%."
+_VERDICTS = " Column δ says if the measured error is under the δ allowed, or the episodes too few."
 _INFORMED = " An informed agent was told the smallest gap."
 _UNDER = " ! marks pulls under the lower bound, which takes prior knowledge or breaking δ."
 
@@ -29,6 +31,7 @@ _UNDER = " ! marks pulls under the lower bound, which takes prior knowledge or b
 def leaderboard(board: Board) -> Table:
     name, meaning = _SCORES[board.kind]
     rows: list[dict[str, Cell | str]] = []
+    episodes = [sum(one.episodes for one in own.results.values()) for own in board.standings]
     for rank, standing in enumerate(board.standings, 1):
         results = list(standing.results.values())
         complete = board.is_complete(standing)
@@ -42,6 +45,7 @@ def leaderboard(board: Board) -> Table:
                 "δ": _verdict(results),
                 "worst error": percent(worst) if board.kind != BUDGET else "",
                 "environments": "" if complete else f"{len(results)} of {len(board.environments)}",
+                "episodes": f"{episodes[rank - 1]:,}" if len(set(episodes)) > 1 else "",
                 **_losses(results),
             }
         )
@@ -49,7 +53,7 @@ def leaderboard(board: Board) -> Table:
         meaning += (
             f", as a {'' if board.kind == BUDGET else 'geometric '}mean over {count} environments"
         )
-    caption = f"{meaning}. {_INTERVALS}"
+    caption = f"{meaning}. {_INTERVALS}{_VERDICTS * (board.kind != BUDGET)}"
     if any(row["rank"] == "–" for row in rows):
         caption += (
             " An agent has no rank if it missed an environment, or if on any it "
@@ -57,6 +61,21 @@ def leaderboard(board: Board) -> Table:
         )
     everything = [result for one in board.standings for result in one.results.values()]
     return table_of(board.kind, caption + _footnotes(everything), rows, _NUMBERS)
+
+
+def overview(board: Board) -> Table:
+    """Environments against agents: the table that a paper prints."""
+    standings = board.standings[:MOST_COMPARED]
+    rows = [
+        [Cell(place.name), *(_figure(one.results.get(place), board.kind) for one in standings)]
+        for place in board.environments
+    ]
+    results = [result for one in standings for result in one.results.values()]
+    names = [one.agent + " (informed)" * _is_informed(one) for one in standings]
+    caption = f"{_SCORES[BUDGET if board.kind == BUDGET else UNBOUNDED][1]}. {_INTERVALS}"
+    title = f"{board.kind}: by environment"
+    header = ["environment", *names]
+    return Table(title, caption + _footnotes(results), header, rows, names, stacked=True)
 
 
 def comparison(board: Board) -> Table:
@@ -108,8 +127,21 @@ def environment_table(place: StoredEnvironment, results: Iterable[Result]) -> Ta
     if bound := max(ranked, key=lambda result: result.episodes).lower_bound:
         facts.append(f"lower bound {amount(bound)} pulls")
     facts += [counted(ranked[0].episodes, "episode")] * same_count
-    caption = f"{', '.join(facts)}. {_INTERVALS}{_footnotes(ranked)}"
-    return table_of(place.name, caption, rows, _NUMBERS)
+    caption = f"{', '.join(facts)}. {_INTERVALS}{_footnotes(ranked)} {place.remarks or ''}"
+    return table_of(place.name, caption.strip(), rows, _NUMBERS)
+
+
+def _is_informed(standing: Standing) -> bool:
+    return any(result.informed for result in standing.results.values())
+
+
+def _figure(result: Result | None, kind: str) -> Cell:
+    if result is None:
+        return Cell("–")
+    if kind != BUDGET:
+        return _pulls((result.mean_pulls, *result.pulls_interval), result.cut_off, _under(result))
+    misses = round(result.episodes * (1 - result.success_rate))
+    return _cell((misses / result.episodes, *binomial_interval(misses, result.episodes)), percent)
 
 
 def _score(standing: Standing) -> Cell:

@@ -58,7 +58,7 @@ def as_markdown(table: Table) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Table, label: str) -> str:
     """It needs booktabs and graphicx, and shrinks only if it is wider than the line."""
     beside = [spread and not table.stacked for spread in table.with_intervals]
     columns = "".join(
@@ -74,6 +74,7 @@ def as_latex(table: Table) -> str:
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{for_latex(f'{table.title}. {table.caption}'.strip())}}}",
+            rf"\label{{{label}}}",
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",

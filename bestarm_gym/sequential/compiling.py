@@ -94,7 +94,7 @@ def _compile_users(rule: Callable[..., Any], state: Any, returns: type) -> Any:
             dispatcher.compile(signature)
         except Exception as error:  # numba raises many kinds
             raise InputError(
-                f"The rule {rule.__name__} does not compile{_cause(rule, error)}\n"
+                f"The rule {rule.__name__} does not compile{_cause(rule, state, error)}\n"
                 "Keep to what numba supports, or run it slowly with the option compiled=False."
             ) from None
         result = dispatcher.overloads[state,]
@@ -109,7 +109,7 @@ def _compile_users(rule: Callable[..., Any], state: Any, returns: type) -> Any:
         signature = exact(state)
 
 
-def _cause(rule: Callable[..., Any], error: Exception) -> str:
+def _cause(rule: Callable[..., Any], state: Any, error: Exception) -> str:
     """The line and the reason, out of numba's page of text."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
@@ -122,6 +122,11 @@ def _cause(rule: Callable[..., Any], error: Exception) -> str:
         reason = "the state's arrays are read-only; write to a copy, or to state.memory"
     if name := re.search(r"Untyped global name '(\w+)'.*'function'", reason):
         reason = f"it calls {name[1]}, which needs the decorator @numba.njit"
+    if name := re.search(r"Unknown attribute '(\w+)' of type State", reason):
+        fields = [field for field in state.fields if not field.startswith("_")]
+        reason = f"the state has no {name[1]!r}. It has {', '.join(fields)}"
+    if "'choice' of type NumPyRandomGenerator" in reason:
+        reason = "numba has no rng.choice; use np.searchsorted(np.cumsum(p), state.rng.random())"
     place = re.search(
         rf'File ".*{re.escape(Path(rule.__code__.co_filename).name)}", line (\d+)', text
     )

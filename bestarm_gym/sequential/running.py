@@ -1,9 +1,11 @@
 """The two ways to run the loop: as a generator of pulls, and compiled against a bandit."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from bestarm_gym.bandit import UNFINISHED, Bandit, EpisodeOver
 from bestarm_gym.instances import Empirical, Gaussian
 from bestarm_gym.protocol import Problem, Pull, Sample
 from bestarm_gym.sequential import loop
-from bestarm_gym.sequential.compiling import compile_ours, compile_rule
+from bestarm_gym.sequential.compiling import compile_ours, compile_rule, is_ours
 from bestarm_gym.sequential.native import Callback, Options
 from bestarm_gym.sequential.rule import Numbers, Rule
 from bestarm_gym.sequential.state import RECENT, TABLED, Anchor, State
@@ -38,6 +40,11 @@ class Plan:
     weight: float
     compiled: bool
 
+    @cached_property
+    def compiles_users_code(self) -> bool:
+        rules = self.sample, self.stop, self.answer
+        return self.compiled and not all(is_ours(rule.function) for rule in rules)
+
 
 def auto_max_steps(n_arms: int) -> int:
     """What max_steps="auto" allows the compiled loop, where a pull counts for a rule's weight."""
@@ -50,7 +57,7 @@ def stepwise(plan: Plan, rng: np.random.Generator) -> Generator[Pull, Sample, in
     if plan.compiled:
         reset = compile_ours(reset, _RUN).entry_point
         step = compile_ours(step, _RUN, types.float64).entry_point
-    order = _start(run, rng, reset)
+    order = _start(plan, run, rng, reset)
     while not run.done:
         sample = yield Pull(order.item(orders.read_arm(run.arm, n_arms, "pulled")))
         step(run, _reward(sample, plan.problem))
@@ -80,7 +87,7 @@ def compiled_player(plan: Plan, task: Task) -> Callable[[Bandit, np.random.Gener
     cap, reason = _cap(task, plan.weight)
 
     def play(bandit: Bandit, rng: np.random.Generator) -> int:
-        order = _start(run, rng, reset)
+        order = _start(plan, run, rng, reset)
         bandit.instance.means.take(order, out=rewards.means, mode="clip")
         bandit.instance.origin.take(order, out=rewards.origin, mode="clip")
         rewards.rng = bandit.rng
@@ -120,11 +127,21 @@ def _cap(task: Task, weight: float) -> tuple[int, str]:
     return min(caps, key=lambda cap: cap[0])
 
 
-def _start(run: loop.Run, rng: np.random.Generator, reset: Callable[[loop.Run], None]) -> Any:
+def _start(
+    plan: Plan, run: loop.Run, rng: np.random.Generator, reset: Callable[[loop.Run], None]
+) -> Any:
     """Begin an episode. Returns the real arm behind each of the state's."""
     reset(run)
+    if plan.compiles_users_code:  # the harness seeds Python's generator for each episode
+        compile_ours(_seed_numba, types.int64).entry_point(random.getrandbits(31))
     run.state.rng = rng
     return rng.permutation(run.state.n_arms)
+
+
+def _seed_numba(seed: int) -> None:
+    """Compiled code has global generators of its own."""
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed + 2**31)
 
 
 def _reward(sample: Sample, problem: Problem) -> float:

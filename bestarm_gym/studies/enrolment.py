@@ -22,6 +22,7 @@ from bestarm_gym.studies.plan import Contender
 from bestarm_gym.studies.stored import read_runs
 from bestarm_gym.studies.study import Environment, Study
 from bestarm_gym.studies.versions import all_versions, deciding_versions, differences
+from bestarm_gym.task import Task
 
 PairIds = dict[tuple[Environment, Contender], int]
 
@@ -106,7 +107,8 @@ def _keep(
         if count and not replace:
             raise InputError(
                 f"{what} since {path} stored {count:,} episodes of it. Use --replace "
-                "(replace=True) to discard those and run it anew, or give it a new name or file."
+                "(replace=True) to discard those and run it anew, or keep both under a new name "
+                "(as in --agent file.py:mine,name=v2)."
             )
         database.execute(f"DELETE FROM pairs WHERE {kind} = ?", [row_id])
         if count:
@@ -128,7 +130,16 @@ def _environment(environment: Environment) -> dict[str, Any]:
         "budget": settings.budget,
         "labels": task.family.labels and _json(task.family.labels),
         "table_fingerprint": task.table and task.table.fingerprint,
+        "remarks": _remarks(task),
     }
+
+
+def _remarks(task: Task) -> str | None:
+    if task.table is None:
+        return None
+    from bestarm_gym.tables.evidence import leading_arms  # loads pandas
+
+    return " ".join([leading_arms(task.table), *task.cautions])
 
 
 def _agent(contender: Contender) -> dict[str, Any]:

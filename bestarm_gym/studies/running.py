@@ -82,8 +82,9 @@ def carry_out(
 ) -> Outcome:
     out, replace = out.expanduser(), checks.flag("replace", replace)
     contenders = plan(study)
-    for text in dict.fromkeys(text for one in study.environments for text in one.task.notes):
-        note(text)
+    cautions = {text: one.name for one in study.environments[::-1] for text in one.task.cautions}
+    for text, name in reversed(cautions.items()):
+        note(f"On {checks.shown(name)}: {text}")
     new = 0
     with _executor(jobs, scheduler, note) as executor, for_writing(out) as database:
         run, pairs = enrol(database, out, study, contenders, replace, note)

@@ -27,7 +27,8 @@ CREATE TABLE environments (
     epsilon REAL NOT NULL,
     budget INTEGER,
     labels TEXT,  -- JSON list, for a table
-    table_fingerprint TEXT
+    table_fingerprint TEXT,
+    remarks TEXT  -- for a table: its leading arms, what was skipped, and any doubts
 );
 
 CREATE TABLE agents (

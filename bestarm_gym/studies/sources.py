@@ -62,4 +62,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text, as a TOML study file must be.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not valid TOML: {error}.") from None
+        raise InputError(
+            f"{file} is not valid TOML: {error}. Text takes quotes, single ones if it has a "
+            "backslash, and true and false are lower case."
+        ) from None

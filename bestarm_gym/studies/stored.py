@@ -31,6 +31,7 @@ class StoredEnvironment:
     budget: int | None
     labels: Sequence[str] | None
     table_fingerprint: str | None
+    remarks: str | None
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,10 @@ class Stored:
     ) -> "Stored":
         names = [environment.name for environment in self.environments]
         who = {checks.choice("agent", name, self.agents) for name in agents or self.agents}
-        where = {checks.choice("environment", name, names) for name in environments or ()}
+        where = set()
+        for name in environments or ():  # the name of a grid stands for all of it
+            grid = [one for one in names if name not in names and one.startswith(f"{name} ")]
+            where.update(grid or [checks.choice("environment", name, names)])
         kept = [one for one in self.environments if not where or one.name in where]
         return replace(
             self,

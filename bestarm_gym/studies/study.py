@@ -165,15 +165,18 @@ def _agents(entry: Any, folder: Path, place: str) -> list[Agent]:
         if "agent" not in fixed:
             raise InputError('agent is missing. Add one, as in agent = "prism".')
         agent, source = fixed.pop("agent"), None
-        name = _name(fixed.pop("name")) if "name" in fixed else None
         grid = read_grid(fixed.pop("grid", {}))
         if isinstance(agent, str | os.PathLike):
             source, inline = agent_and_options(os.fspath(agent))
             if twice := sorted(inline.keys() & fixed.keys()):
                 raise InputError(f"{twice[0]} is given twice.")
+            if "name" in inline:  # `name=2` is a name too
+                inline["name"] = written(inline["name"])
             fixed = {**inline, **fixed}
             in_file = is_model(source) or source.rpartition(":")[0].endswith(".py")
             agent = str(folder / Path(source).expanduser()) if in_file else source
+            source = source.removeprefix("./")
+        name = _name(fixed.pop("name")) if "name" in fixed else None
         agents = []
         for point in sweep(fixed, grid):
             options = {**fixed, **point}

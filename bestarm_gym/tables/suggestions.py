@@ -38,13 +38,17 @@ def _suggest(grid: Grid, request: Request) -> Iterator[str]:
         keys = find_columns(request.arm, grid.names, "arm")
     else:
         keys = [c for c in columns if c not in numbers or words.names_arms(grid.names[c])]
-        keys.sort(key=lambda c: (not words.names_arms(grid.names[c]), c in numbers))
+        keys.sort(key=lambda c: (_unlikeliness(grid.names[c]), c in numbers))
     index = [0] if any(grid.names) and words.is_unnamed(grid.names[0]) else []
     counters = [c for c in numbers if words.names_counter(grid.names[c])]
     numbers = {c: values for c, values in numbers.items() if c not in keys + index + counters}
     if not numbers:
         yield "arm=COLUMN reward=COLUMN (no column seems to hold rewards)"
     elif repeated := [key for key in keys[:8] if _repeats(grid, key)]:
+        counted_rows = 0 in counters and not _repeats(grid, 0)
+        named = any(re.search(_REWARD, grid.names[c].lower()) for c in numbers)
+        if counted_rows and len(numbers) > 1 and not named:
+            yield "layout=columns (each column is an arm)"
         yield from _logs(grid, repeated[:3], list(numbers))
     elif keys:
         yield from _summaries(grid, keys[0], numbers)
@@ -53,6 +57,11 @@ def _suggest(grid: Grid, request: Request) -> Iterator[str]:
         if others and _repeats(grid, first) and not (numbers[first] % 1 > 0).any():
             yield from _logs(grid, [first], others)
         yield "layout=columns (each column is an arm)"
+
+
+def _unlikeliness(name: str) -> int:
+    """As the column of labels."""
+    return 0 if words.names_arms(name) else 2 if words.names_counter(name) else 1
 
 
 def _logs(grid: Grid, keys: list[int], columns: list[int]) -> Iterator[str]:
@@ -65,6 +74,12 @@ def _summaries(grid: Grid, key: int, numbers: dict[int, Floats]) -> Iterator[str
     arm, columns = _argument("arm", grid, key), list(numbers)
     counts = {c: v for c, v in numbers.items() if not ((v < 0) | (v % 1 > 0)).any()}
     sd = _called(grid, columns, r"^(sd|std|stdev|stddev|sigma)$|deviation|[\W_](sd|std)$", -1)
+    scale = {
+        c: m[0] for c in columns if (m := re.match(r"\d+(?=\W*(st|★))", grid.names[c].lower()))
+    }
+    if 3 <= len(scale) <= 11:  # "1 star" to "5 stars"
+        ratings = ",".join(f"{_name(grid, c)}:{reward}" for c, reward in scale.items())
+        yield f"{arm} ratings={shlex.quote(ratings)} (each column counts one rating)"
     if 2 <= len(counts) <= 12 and sd < 0:
         trials = max(counts, key=lambda c: np.nansum(counts[c]))
         parts = [c for c in counts if c != trials and not (counts[c] > counts[trials]).any()]

@@ -56,6 +56,12 @@ class Table:
 def from_rewards(labels: Sequence[str], seen: Empirical, request: Request, ledger: Ledger) -> Table:
     """Rewards of 0 and 1 alone are Bernoulli: the same draws, but with an exact lower bound."""
     sizes = observations(seen)
+    if sizes.max() == 1:
+        ledger.notes.append(
+            "Every arm has one observation, so pulls have no noise and their number says nothing "
+            "of a real experiment. For a table of summaries give successes= and trials=, or mean= "
+            "with sd=, sigma= or noise=bernoulli."
+        )
     if seen.bounds[0] >= 0 and seen.bounds[1] <= 1 and np.isin(seen.values, (0, 1)).all():
         successes = np.add.reduceat(seen.counts * (seen.values == 1), seen.starts[:-1])
         return from_successes(labels, successes, sizes, request, ledger)

@@ -4,13 +4,13 @@ Every column that is not set aside here becomes rewards, so the danger is a colu
 like them: a row number would be the best arm by far.
 """
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
 from bestarm_gym.arrays import Floats
 from bestarm_gym.checks import InputError
-from bestarm_gym.tables import words
+from bestarm_gym.tables import intruders, words
 from bestarm_gym.tables.grid import Grid, as_text, counted, quoted
 from bestarm_gym.tables.header import is_number, is_word
 from bestarm_gym.tables.labels import Labels, clean, read_labels
@@ -39,7 +39,7 @@ def read_arm_rows(grid: Grid, request: Request) -> Table:
         )
         labels = read_labels(grid, keys)
     columns = [c for c in columns if c not in keys and not _is_index(grid, c)]
-    if request.ignore is None:
+    if _may_guess(request):
         extra = [c for c in columns if _names_no_observation(grid.names[c])]
         columns = _set_aside(grid, columns, extra, ledger)
     block = _block(grid, columns)
@@ -48,7 +48,9 @@ def read_arm_rows(grid: Grid, request: Request) -> Table:
         refuse_repeated_arms(labels, grid.column(keys[0]), ledger)
     skip_empty(labels, all_missing(values, axis=0), block, request, ledger)
     values = values[:, ledger.kept]
-    values = values[~all_missing(values, axis=1)]
+    filled = ~all_missing(values, axis=1)
+    columns = [column for column, has_data in zip(columns, filled, strict=True) if has_data]
+    values = _without_odd_columns(grid, columns, values[filled], request, ledger)
     return _resampled(labels.select(ledger.kept).names, values.T, request, ledger)
 
 
@@ -60,13 +62,15 @@ def read_arm_columns(grid: Grid, request: Request) -> Table:
         columns = [c for c in find_columns(request.arm, grid.names, "arm") if c in columns]
     else:
         columns = [c for c in columns if not _is_index(grid, c)]
-        if request.ignore is None:
+        if _may_guess(request):
             columns = _set_aside(grid, columns, _not_arms(grid, columns), ledger)
+        if request.ignore is None:
             _doubt_row_numbers(grid, _block(grid, columns).positions[0], ledger)
     values = read_numbers(_block(grid, columns), request, ledger)
     ledger.skip(all_missing(values, axis=0), "with nothing in them", aloud=False)
     if 0 not in columns:
         skip_totals(read_labels(grid, [0]), values, ledger)
+    _skip_odd_rows(values, ledger)
     values = values[:, ledger.kept]
     has_data = ~all_missing(values, axis=1)
     names = _column_labels(grid, dict(zip(columns, has_data, strict=True)), request, ledger)
@@ -81,6 +85,49 @@ def _resampled(names: list[str], values: Floats, request: Request, ledger: Ledge
         ledger.notes.append(f"Skipped {counted(missing, 'cell')} with no reward.")
     arms = np.repeat(np.arange(len(names), dtype=np.int32), filled.sum(axis=1))
     return from_rewards(names, tally(arms, values[filled], len(names)), request, ledger)
+
+
+def _without_odd_columns(
+    grid: Grid, columns: list[int], values: Floats, request: Request, ledger: Ledger
+) -> Floats:
+    """`values` has a row for each of the columns."""
+    if not _may_guess(request):
+        return values
+    sums = intruders.summaries(values)
+    sure = len(columns) - len(sums) >= intruders.SURE
+    if sums and sure:
+        columns = _set_aside(grid, columns, [columns[place] for place in sums], ledger)
+        values, sums = np.delete(values, sums, axis=0), []
+    for place in sorted({*sums, *intruders.strays(values)}):
+        column = columns[place]
+        doubt = (
+            f"The numbers in {grid.column(column)} are unlike the others. If they are not rewards, "
+            f"give ignore=#{column + 1}. To keep every column, give ignore= with nothing after it."
+        )
+        if sure:
+            raise InputError(doubt)
+        ledger.notes.append(doubt)
+    return values
+
+
+def _skip_odd_rows(values: Floats, ledger: Ledger) -> None:
+    """`values` has a row for each arm."""
+    rows = np.flatnonzero(ledger.kept)
+    observations = (values if ledger.kept.all() else values[:, rows]).T
+    sums = rows[intruders.summaries(observations)]
+    if len(rows) - len(sums) >= intruders.SURE:
+        ledger.skip(np.isin(np.arange(len(ledger.kept)), sums), "of totals or averages")
+    for row in sorted({*sums, *rows[intruders.strays(observations)]}):
+        if ledger.kept[row]:
+            ledger.notes.append(
+                f"Row {ledger.first_row + row} is unlike the others, and was kept as data. "
+                "If it holds no rewards, delete it."
+            )
+
+
+def _may_guess(request: Request) -> bool:
+    """Columns named in `ignore` are left out on top of our guesses. An empty one ends them."""
+    return request.ignore is None or bool(request.ignore)
 
 
 def _key(grid: Grid, columns: list[int], ledger: Ledger) -> int:
@@ -108,10 +155,8 @@ def _key(grid: Grid, columns: list[int], ledger: Ledger) -> int:
 
 def _not_arms(grid: Grid, columns: list[int]) -> list[int]:
     """The columns that describe the observations: text at the left, counters, and a total."""
-    text = 0
-    while text < len(columns) and _is_text(grid, columns[text]):
-        text += 1
-    extra = columns[:text] + [c for c in columns[text:] if _describes_rows(grid.names[c])]
+    left = list(takewhile(lambda c: _describes_rows(grid.names[c]) or _is_text(grid, c), columns))
+    extra = left + [c for c in columns[len(left) :] if _describes_rows(grid.names[c])]
     if columns and grid.names[columns[-1]].lower() in words.TOTALS - {"all", "mean"}:
         extra.append(columns[-1])
     return extra
@@ -173,7 +218,7 @@ def _set_aside(grid: Grid, columns: list[int], extra: list[int], ledger: Ledger)
     if extra:
         ledger.notes.append(
             f"Left out {counted(len(extra), 'column')} as not rewards: "
-            f"{listed([grid.names[c] or f'#{c + 1}' for c in extra])}. To choose, give ignore=."
+            f"{listed([grid.names[c] or f'#{c + 1}' for c in extra])}. To keep all, give ignore=."
         )
     aside = set(extra)
     return [column for column in columns if column not in aside]

@@ -235,7 +235,7 @@ def test_one_arm_needs_no_pull():
 
 @pytest.mark.parametrize("means", [[1], [1, 2, 3, 4], [1, 2, math.nan], [1, 2, math.inf]])
 def test_results_that_do_not_fit_the_batch_are_refused(means):
-    with pytest.raises(InputError, match="one mean an arm"):
+    with pytest.raises(InputError, match="Hand in"):
         drive(Problem(3), lambda *_: means)
 
 
@@ -243,3 +243,24 @@ def test_it_finds_the_top_gene_of_a_real_screen(shared_data):
     table = {"path": shared_data / "gene-screen-ifng.csv", "arm": "Gene", "mean": "Score"}
     result = evaluate(sieve, "table", table | {"sigma": 0.5, "delta": 0.001}, episodes=3)
     assert (result.usual_answer, result.success_rate) == ("RNF20", 1)
+
+
+@pytest.mark.parametrize(
+    ("problem", "sample"),
+    [
+        (Problem(2, noise="bernoulli"), Sample([12, 30])),
+        (Problem(2, bounds=(1, 5)), Sample([0.5, 3])),
+        (Problem(2), [0.1, 0.2]),
+    ],
+)
+def test_results_in_the_wrong_unit_or_form_are_refused(problem, sample):
+    next(search := sieve(problem, np.random.default_rng(0)))
+    with pytest.raises(InputError, match="Hand in"):
+        search.send(sample)
+
+
+def test_a_problems_sigma_follows_its_bounds():
+    assert Problem(2, bounds=(0, 100)).sigma == 50
+    assert Problem(2, bounds=(0, 100), sigma=0.5).sigma == Problem(2).sigma == 0.5
+    with pytest.raises(InputError, match="bounds"):
+        Problem(2, bounds=(1, 0))

@@ -132,3 +132,23 @@ def test_ctrl_c_prints_what_was_finished(agents, jobs):
     assert process.returncode == 130
     assert [scores["agent"] for scores in json.loads(out)] == ["uniform"]
     assert b"Traceback" not in err
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "advice"),
+    [
+        ("--budget 60", 2, "Write budget=VALUE"),
+        ("episodes=5", 2, "Write --episodes"),
+        ("budget=1,500", 2, "A comma makes a list"),
+        ("delta=0.95", 0, "For 95% confidence"),
+        ("epsilon=1", 0, "any answer is right"),
+    ],
+)
+def test_likely_slips_are_named(bestarm, words, status, advice):
+    found, _, err = bestarm(f"evaluate alpha {words} --agent uniform --episodes 1")
+    assert (found, advice in err) == (status, True)
+
+
+def test_an_agent_can_be_given_a_name(bestarm):
+    _, out, _ = bestarm("evaluate alpha --agent uniform,name=even,pulls_per_arm=3 --json")
+    assert [(one["agent"], one["mean_pulls"]) for one in json.loads(out)] == [("even", 30)]

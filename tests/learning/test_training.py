@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,10 +14,11 @@ from scipy.stats import norm
 from stable_baselines3 import PPO
 
 from bestarm_gym import InputError, evaluate, get_agent
-from bestarm_gym.learning import SetPolicy, curve, train
+from bestarm_gym.learning import SetPolicy, curve, make_vec_env, selection, train
 from bestarm_gym.learning.baselines import posterior_top_two
 from bestarm_gym.learning.network import SetNetwork
 from bestarm_gym.protocol import Problem, Sample
+from bestarm_gym.task import make_task
 
 BUDGET = {"n_arms": 10, "alpha": [0.3, 0.6], "offset": 1, "budget": 60}
 
@@ -176,3 +178,42 @@ for command in ["train alpha", "evaluate alpha --agent a.zip", "evaluate alpha -
     statuses = [line for line in run.stdout.splitlines() if line.startswith("status")]
     assert statuses == ["status 2", "status 2", "status 0"]
     assert run.stderr.count('pip install ".[train]"') == 2
+
+
+def test_training_goes_on_from_a_policy_on_any_number_of_arms(kept_policy):
+    problem = {"n_arms": 12, "pull_cost": 0.002}
+    model = train("alpha", problem, steps=1, clone=kept_policy)
+    assert evaluate(model, "alpha", problem, episodes=300).success_rate > 0.85  # untrained: 0.6
+    with pytest.raises(InputError, match="trained with mode=stop"):
+        train("alpha", BUDGET, steps=1, clone=kept_policy)
+
+
+def test_a_policy_that_has_learnt_since_is_not_held_to_its_first_goal():
+    train("sparse", {"n_arms": 2, "budget": 20}, steps=1).save("first.zip")
+    set_up = {"n_arms": 2, "mode": "sample", "observation": "features", "warm_start": True}
+    model = PPO.load("first.zip", make_vec_env("sparse", 32, env_kwargs=set_up)).learn(1)
+    model.save("second.zip")
+    for agent in (model, "second.zip"):
+        assert evaluate(agent, "sparse", {"n_arms": 2}, episodes=2).threshold == "proven"
+    with pytest.raises(InputError, match="model itself"):
+        evaluate(model.predict, "sparse")
+
+
+def test_a_mode_that_the_policy_overrides_is_pointed_out(kept_policy):
+    with pytest.warns(UserWarning, match="with mode=stop, and not with mode=sample"):
+        evaluate(kept_policy, "alpha", {"mode": "sample"}, episodes=1)
+
+
+def test_a_budget_too_small_for_a_rival_leaves_that_rival_out(bestarm):
+    status, out, _ = bestarm("train alpha budget=5 --steps 100 --episodes 10")
+    assert (status, "ucb-e" in out, "uniform" in out) == (0, True, False)
+
+
+def test_the_best_snapshot_is_kept_and_not_the_last(kept_policy):
+    model, snapshots = PPO.load(kept_policy), selection.Snapshots(1)
+    good = deepcopy(model.policy.state_dict())
+    blind = good | {"network.arm_score.weight": 0 * good["network.arm_score.weight"]}
+    snapshots.weights, model.num_timesteps = [blind, good, blind, blind], 200_000
+    task = make_task("alpha", {"alpha": [0.3, 0.6], "pull_cost": 0.002})
+    selection.keep_best(model, snapshots, task, length=40, seed=0)
+    torch.testing.assert_close(model.policy.state_dict(), good)

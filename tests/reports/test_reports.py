@@ -45,6 +45,7 @@ def nasty_file(old_file):
     change(old_file, "UPDATE study SET name = ?, description = ?", NASTY, NASTY)
     change(old_file, "UPDATE agents SET name = ? WHERE name = 'moody'", NASTY)
     change(old_file, "UPDATE environments SET name = ? WHERE name = 'yields'", NASTY)
+    change(old_file, "UPDATE environments SET remarks = ? WHERE labels IS NOT NULL", NASTY)
     change(old_file, "UPDATE episodes SET reason = ? WHERE reason != ''", NASTY)
     return old_file
 
@@ -107,6 +108,29 @@ def test_the_leaderboard_is_pulls_over_the_bound_with_the_unreliable_last(study)
     assert [row["1"] for row in rows_of(matrix)] == ["", "4*", "0.4*", "0.01*", "–"]
 
 
+def test_environments_against_agents_and_pulls_against_delta(study):
+    environments = [{"env": "sparse", "n_arms": 2, "grid": {"delta": [0.1, 0.01]}}]
+    study({"environments": environments, "agents": ["uniform"], "episodes": 4})
+    stored = study({"environments": environments, "agents": ["prism,name=2"], "episodes": 3})
+    report = contents(stored)
+    # The union bound takes ⌈4 ln(1/δ)⌉ pulls of each arm.
+    assert [row["uniform (informed)"] for row in rows_of(report.overviews[0])] == ["20", "38"]
+    board = rows_of(report.leaderboards[0])
+    assert [(row["agent"], row["episodes"]) for row in board] == [("uniform", "8"), ("2", "6")]
+    assert "pulls-against-delta" in [chart.kind for chart in charts(stored)]
+    assert len(stored.only(None, ["sparse"]).environments) == 2
+
+
+def test_a_tables_doubts_reach_the_report(study, tmp_path):
+    (path := tmp_path / "costs.csv").write_text("shop,cost\nA,1\nA,5\nB,2\nB,6\nB,\n")
+    table = {"env": "table", "path": path, "arm": "shop", "reward": "cost", "minimize": True}
+    with pytest.warns(UserWarning, match="^On 'table"):
+        stored = study({"environments": [table], "agents": ["uniform"], "episodes": 2})
+    (scores,) = contents(stored).environments
+    assert "lowest means in the table are 'A' (3), 'B' (4). Skipped 1 row" in scores.caption
+    assert "within the data's own noise" in scores.caption
+
+
 def test_under_a_budget_the_order_is_by_error(study):
     environments = [{"env": "sparse", "n_arms": 4, "gap": 0.3, "grid": {"budget": [100, 400]}}]
     agents = [guess, "uniform,pulls_per_arm=2", "uniform"]
@@ -129,7 +153,7 @@ def test_figures_join_only_environments_that_differ_in_one_argument(study):
         {"environments": environments, "agents": [{"agent": fixed, "times": 70}]}, episodes=3
     )
     found = {(chart.kind, chart.title): chart for chart in charts(stored)}
-    assert [title for kind, title in found if kind != "stopping-times"] == [
+    assert [title for kind, title in found if kind in ("pulls-against-arms", "error")] == [
         *("sparse delta=0.1", "sparse delta=0.01"),
         *("sparse n_arms=5", "sparse n_arms=3", "alpha n_arms=4"),
     ]
@@ -178,7 +202,7 @@ def test_names_stay_text_in_latex(nasty_file):
     text = documents.latex(load_results(nasty_file)._stored)
     assert "\\input" not in text
     tables = re.findall(r"begin\{tabular\}\{(\S+)\}\n(.*?)end\{tabular", text, re.DOTALL)
-    assert len(tables) == 3 + 3 + 4
+    assert len(tables) == 3 + 1 + 3 + 4
     for columns, body in tables:
         rows = [line for line in body.splitlines() if line.endswith(r"\\")]
         assert {row.count(" & ") + 1 for row in rows} == {len(columns.replace("@{~}", ""))}

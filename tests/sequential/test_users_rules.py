@@ -227,3 +227,21 @@ def test_ours_pickle_by_name_and_a_users_by_value():
     assert pickle.loads(cloudpickle.dumps(top_two)) is top_two
     own = pull_by_pull(lambda state: state.pulls % state.n_arms, stop=lucb)
     assert pulls(pickle.loads(cloudpickle.dumps(own))) == pulls(own)
+
+
+def test_a_rule_that_uses_numpys_global_generator_is_seeded_too():
+    def anywhere(state):
+        return np.random.randint(state.n_arms)  # noqa: NPY002
+
+    agent = pull_by_pull(anywhere)
+    assert pulls(agent) == pulls(agent)
+
+
+def test_a_misnamed_field_gets_the_list_of_fields():
+    with pytest.raises(InputError, match=r"has no 't'\. It has .*pulls"):
+        pulls(pull_by_pull(lambda state: state.t))
+
+
+def test_the_environments_threshold_is_not_dropped_silently():
+    with pytest.warns(UserWarning, match="write top_two,threshold=heuristic"):
+        pulls(top_two, ARMS | {"threshold": "heuristic"})

@@ -111,8 +111,8 @@ def test_leftovers_and_other_versions_are_told(project, in_process):
     project.edit(project.study, "[3, 5]", "[3]")
     with pytest.warns(UserWarning) as told:  # noqa: PT030, RUF100
         assert len(run_study(project.study, project.out)) == 6
-    assert "no longer has 1 of the environments" in str(told[0].message)
-    assert "used numpy 1.0" in str(told[1].message)
+    assert "no longer has 1 of the environments" in " ".join(str(one.message) for one in told)
+    assert "used numpy 1.0" in str(told[-1].message)
 
 
 def test_an_agent_that_kills_its_worker_or_spins_loses_only_those_episodes(project):

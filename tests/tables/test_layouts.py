@@ -162,7 +162,7 @@ def test_a_matrix_without_labels(read, means):
     assert means(read(text, layout="columns", header=False)) == {"1": 2.5, "2": 4.5}
 
 
-def test_ignore_turns_the_guessing_off(read, means):
+def test_an_empty_ignore_turns_the_guessing_off(read, means):
     text = "seed,A\n4,1\n2,2\n"
     assert means(read(text, layout="columns", ignore="")) == {"seed": 3, "A": 1.5}
 
