@@ -2,12 +2,15 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
 
 from bestarm_agents import (
+    conservative_prism,
     exponential_gap,
+    prism,
     sequential_halving,
     successive_elimination,
     successive_rejects,
@@ -81,6 +84,31 @@ def test_exponential_gap_follows_its_schedule():
         expected.append(math.ceil(4 / (epsilon / 8) ** 2 * math.log(3 / (delta / 2))))
         expected.append(math.ceil(2 / epsilon**2 * math.log(2 / delta)))
     assert ([times for _, times in asked], answer) == (expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("agent", "accuracy"),
+    [
+        (partial(prism, calibrate=False), lambda r: math.sqrt(math.log(10) / 2**r)),
+        (
+            partial(conservative_prism, calibrate=False),
+            lambda r: math.sqrt(math.log(10 * r**2) / 2**r),
+        ),
+        (exponential_gap, lambda r: 2**-r / 8),
+    ],
+)
+@pytest.mark.parametrize(("margin", "phase"), [(1.01, 6), (0.99, 7)])
+def test_a_slack_ends_the_phase_whose_reference_is_good_enough(agent, accuracy, margin, phase):
+    problem = Problem(2, sigma=3, epsilon=margin * 6 * accuracy(6))
+    asked, _ = requests(agent, problem, [0, 0])
+    assert len(asked) == 2 * phase - 1  # two batches a phase, and only the reference's in the last
+
+
+def test_a_slack_ends_successive_elimination_when_it_holds_the_whole_margin():
+    t = np.arange(1, 1000)
+    least = t[2 * np.sqrt(np.log(80 * t**2) / t) <= 0.4][0]
+    problem = Problem(2, sigma=3, epsilon=6 * 0.4)
+    assert len(requests(successive_elimination, problem, [0, 0], growth=1)[0]) == least
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import sys
 import pytest
 from scipy import stats
 
+from bestarm_gym.audit.search import _p_value
 from bestarm_gym.audit.suspects import first_suspects
 
 AGENTS = '''
@@ -104,3 +105,9 @@ def test_failing_on_some_instances_leaves_it_undecided(bestarm, agents):
     findings = json.loads(bestarm("audit --seconds 2 --json", f"{agents}:only_pairs")[1])
     assert findings["verdict"] == "undecided"
     assert "AssertionError" in findings["first_reason"]
+
+
+@pytest.mark.parametrize("errors", [0, 1, 12, 25, 100])
+def test_the_p_value_is_the_binomial_tail(errors):
+    exact = stats.binomtest(errors, 100, 0.1, alternative="greater").pvalue
+    assert _p_value(errors, 100, 0.1) == pytest.approx(exact, rel=1e-9, abs=0)
