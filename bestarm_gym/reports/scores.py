@@ -71,8 +71,10 @@ def overview(board: Board) -> Table:
         for place in board.environments
     ]
     results = [result for one in standings for result in one.results.values()]
-    names = [one.agent + " (informed)" * _is_informed(one) for one in standings]
+    names = list(map(_marked_name, standings))
     caption = f"{_SCORES[BUDGET if board.kind == BUDGET else UNBOUNDED][1]}. {_INTERVALS}"
+    if any(result.threshold for result in results):
+        caption += " Thresholds are the proven ones, unless marked heuristic."
     title = f"{board.kind}: by environment"
     header = ["environment", *names]
     return Table(title, caption + _footnotes(results), header, rows, names, stacked=True)
@@ -131,8 +133,10 @@ def environment_table(place: StoredEnvironment, results: Iterable[Result]) -> Ta
     return table_of(place.name, caption.strip(), rows, _NUMBERS)
 
 
-def _is_informed(standing: Standing) -> bool:
-    return any(result.informed for result in standing.results.values())
+def _marked_name(standing: Standing) -> str:
+    claims = " ".join(_claims(list(standing.results.values())).values())
+    marks = [mark for mark in ("heuristic", "informed") if mark in claims]
+    return standing.agent + "".join(f" ({mark})" for mark in marks if mark not in standing.agent)
 
 
 def _figure(result: Result | None, kind: str) -> Cell:

@@ -89,7 +89,8 @@ def _latex_cell(cell: Cell, two_columns: bool) -> str:
     text, interval = for_latex(cell.text), for_latex(cell.interval)
     if two_columns:
         return f"{text} & " + rf"\scriptsize ({interval})" * bool(interval)
-    return rf"\shortstack[r]{{\strut {text}\\\scriptsize {interval}}}" if interval else text
+    stack = rf"\shortstack[r]{{\strut {text}\\\scriptsize {interval}}}"
+    return rf"\raisebox{{-2.5ex}}[2ex][3.7ex]{{{stack}}}" if interval else text
 
 
 # An underscore inside a word is no emphasis. A link needs no brackets, only `://`, `www.` or `@`.
