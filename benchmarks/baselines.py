@@ -54,6 +54,8 @@ CASES = [
     Case("kl-lucb", FOUR, "heuristic", 600, 55, "lucb", 150),
     Case("lucb", THOUSAND, "proven", 25, 35, "lucb", 5000),
     Case("lil-ucb", THOUSAND, "proven", 8, 15, "lil-ucb", 20_000),
+    Case("lil-ucb", HUNDRED_THOUSAND, "proven", 1, 15),
+    Case("lil-ucb", THOUSAND, "heuristic", 200, 15),
     Case("lil-ucb", HUNDRED_THOUSAND, "heuristic", 2, 15),
     Case("top-two", THOUSAND, "proven", 25, 70),
 ]

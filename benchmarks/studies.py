@@ -45,7 +45,7 @@ def bestarm(*arguments: object) -> float:
 
 
 def overhead(folder: Path, episodes: int = 20_000, rounds: int = 3) -> None:
-    arguments = {"n_arms": 1000, "budget": 100_000}
+    arguments = {"n_arms": 6000, "budget": 600_000}
     study = {"environments": [{"env": "alpha", **arguments}], "agents": ["sequential-halving"]}
     bare = partial(evaluate, "sequential-halving", "alpha", arguments, progress=False)
     bare(episodes=10)

@@ -3,7 +3,8 @@
     python benchmarks/tables.py [--rows 10000000] [--data FOLDER]
 
 FOLDER holds captions-651.csv and gene-screen-ifng.csv; without it that part is left out.
-Times are CPU seconds, the best of a few.
+Times are CPU seconds, the best of a few. Loading is also timed on the clock, since both pandas
+and we use several cores for a part of it.
 """
 
 import argparse
@@ -36,12 +37,14 @@ LOGS = {  # arms, and the decimals that rewards are rounded to
 }
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time
+) -> float:
     times = []
     for _ in range(repeats):
-        start = time.process_time()
+        start = clock()
         work()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -86,11 +89,13 @@ def memory(path: Path, rows: int) -> None:
 def loading(path: Path, rows: int) -> None:
     for name, (arms, decimals) in LOGS.items():
         write_log(path, rows, arms, decimals)
-        theirs, ours = seconds(partial(pd.read_csv, path)), seconds(partial(load, path))
+        works = partial(pd.read_csv, path), partial(load, path)
+        theirs, ours = (seconds(work, 5) for work in works)
+        their_clock, our_clock = (seconds(work, 5, time.perf_counter) for work in works)
         again = seconds(partial(read_table, path, arm="arm", reward="reward"))
         print(
-            f"{name:33} {ours:5.2f} s = {ours / theirs:.2f} × pandas.read_csv; "
-            f"again {again * 1e3:.2f} ms"
+            f"{name:33} {ours:5.2f} s = {ours / theirs:.2f} × pandas.read_csv, "
+            f"{our_clock / their_clock:.2f} × on the clock; again {again * 1e3:.2f} ms"
         )
 
 

@@ -9,6 +9,8 @@ from bestarm_gym.sequential.rule import Numbers, Rule, as_threshold
 from bestarm_gym.sequential.tournament import highest_index
 from bestarm_gym.settings import THRESHOLDS
 
+_REMEMBERED = 4096  # bonuses, by count: two logarithms would be a third of a pull's cost
+
 
 def _sample(state: State) -> int:
     """Pull the highest iterated-logarithm bound, until one arm has most of the pulls."""
@@ -19,10 +21,14 @@ def _sample(state: State) -> int:
 @inlined
 def _index(state: State, arm: int, given: tuple[float, float, float]) -> float:
     e, scale, level = given
-    count = state.counts[arm]
+    count, known = state.counts[arm], state.memory
+    if count < _REMEMBERED and known[count]:
+        return state.means[arm] + known[count]
     if (1.0 + e) * count == 1.0:
         return math.inf
     bonus = scale * math.sqrt((math.log(math.log((1.0 + e) * count)) + level) / count)
+    if count < _REMEMBERED:
+        known[count] = bonus
     return state.means[arm] + bonus
 
 
@@ -50,7 +56,7 @@ def _setup(problem: Problem, threshold: str = "proven") -> Numbers:
 
 
 lil_ucb = pull_by_pull(
-    Rule(_sample, _setup),
+    Rule(_sample, _setup, memory=lambda _: _REMEMBERED),
     stop=Rule(_stop, _setup),
     answer=_most_pulled,
     name="lil_ucb",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from bestarm_gym.arrays import Floats, Ints
+from bestarm_gym.arrays import Bools, Floats, Ints
 from bestarm_gym.bandit import is_correct
 from bestarm_gym.envs.features import evidence, potential
 from bestarm_gym.envs.rules import Rules, compiled
@@ -125,6 +125,22 @@ def step(
             reward += lent - state.lent[row]
             state.lent[row] = lent
         rewards[place] = reward
+
+
+@compiled
+def outcomes(status: Ints, flags: Bools, ended: Ints) -> int:
+    """Write four rows of flags: terminated, truncated, right and overspent.
+
+    Also list the copies that have ended, and return their number.
+    """
+    for row, found in enumerate(status):
+        flags[0, row], flags[1, row] = (found != RUNNING) & (found != CAPPED), found == CAPPED
+        flags[2, row], flags[3, row] = found == RIGHT, found == OVERSPENT
+    count = 0
+    for row, found in enumerate(status):
+        ended[count] = row
+        count += found != RUNNING
+    return count
 
 
 @compiled

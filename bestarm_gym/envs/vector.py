@@ -15,7 +15,7 @@ from bestarm_gym.checks import InputError
 from bestarm_gym.envs import spaces
 from bestarm_gym.envs.copies import Copies
 from bestarm_gym.envs.env import BestArmEnv
-from bestarm_gym.envs.kernels import CAPPED, OVERSPENT, RIGHT, RUNNING
+from bestarm_gym.envs.kernels import OVERSPENT, RIGHT, outcomes
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.streams import stream
 from bestarm_gym.task import Task, make_task
@@ -106,15 +106,18 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         actions = self._checked(actions)
         rewards = copies.step(self._all, actions, copies.draw_noise(self._rng, self.num_envs))
         self._restart(waiting)
-        ended, truncated = copies.state.status != RUNNING, copies.state.status == CAPPED
-        self._ended = ended.nonzero()[0]
-        final = {}
+        # One compiled pass, since a dozen small NumPy calls would be a fifth of the step.
+        flags, rows = np.ones((7, self.num_envs), bool), np.empty(self.num_envs, np.int64)
+        self._ended = rows[: outcomes(copies.state.status, flags, rows)]
         if mode is AutoresetMode.SAME_STEP and len(self._ended):
-            final = self._final_info(ended)
+            final = self._final_info(flags[0] | flags[1])
             self._restart(self._ended)
             self._ended = self._ended[:0]
-        info = self._info() | final
-        return copies.observe(self._all), rewards, ended ^ truncated, truncated, info
+            info = self._info(flags[4]) | final
+        else:
+            info = {"pulls": copies.state.pulls.copy(), "is_success": flags[2], "failed": flags[3]}
+            info |= {"_pulls": flags[4], "_is_success": flags[5], "_failed": flags[6]}
+        return copies.observe(self._all), rewards, flags[0], flags[1], info
 
     def action_masks(self) -> Bools:
         """For each copy, the actions that do not fail its episode."""
@@ -138,14 +141,11 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
             self._copies.start(rows, self._stock, self._used)
             self._used += len(rows)
 
-    def _info(self, mask: Bools | None = None) -> dict[str, Any]:
+    def _info(self, mask: Bools) -> dict[str, Any]:
         """Gymnasium pairs each key with a mask of the copies that have it."""
         status, pulls = self._copies.state.status, self._copies.state.pulls
-        info = {"pulls": pulls.copy(), "is_success": status == RIGHT, "failed": status == OVERSPENT}
-        if mask is None:
-            mask = pulls >= 0
-        else:
-            info = {key: values * mask for key, values in info.items()}
+        info = {"pulls": pulls, "is_success": status == RIGHT, "failed": status == OVERSPENT}
+        info = {key: values * mask for key, values in info.items()}
         return info | {"_pulls": mask.copy(), "_is_success": mask.copy(), "_failed": mask.copy()}
 
     def _final_info(self, ended: Bools) -> dict[str, Any]:
@@ -161,7 +161,7 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
     def _checked(self, actions: Any) -> Ints:
         array, n_actions = np.asarray(actions), self._copies.n_actions
         if array.shape == (self.num_envs,) and array.dtype.kind in "iu":
-            array = array.astype(np.int64)
+            array = np.ascontiguousarray(array, np.int64)
             if array.view(np.uint64).max() < n_actions:  # a negative one reads as huge
                 return array
         raise InputError(

@@ -12,7 +12,7 @@ from bestarm_gym.arrays import Bools, Floats, Ints
 from bestarm_gym.instances import Empirical
 from bestarm_gym.tables.labels import Codes
 
-_BLOCK = 1 << 15  # rewards that fit in the cache
+_BLOCK = 1 << 13  # rewards that fit in the cache
 _EXACT = 2.0**53  # floats hold every integer up to here
 
 
@@ -60,7 +60,7 @@ def _tally_floats(arms: Codes, rewards: Floats, n_arms: int) -> Empirical:
     is_new = _changes(rewards)
     is_new[bounds] = True
     if is_new.all():
-        return Empirical(rewards, np.ones(len(rewards), dtype=np.int64), bounds)
+        return Empirical(rewards, np.broadcast_to(np.int64(1), len(rewards)), bounds)
     firsts = np.flatnonzero(is_new)
     return Empirical(rewards[firsts[:-1]], np.diff(firsts), firsts.searchsorted(bounds))
 
@@ -95,7 +95,9 @@ def exact_means(noise: Empirical) -> Floats:
         if (whole := _scaled(noise.values, scale)) is not None:
             whole *= noise.counts
             return np.add.reduceat(whole, starts) / (sizes * scale)
-    means = np.add.reduceat(noise.values * noise.counts, starts) / sizes
+    all_distinct = sizes.sum() == len(noise.values)
+    means = np.add.reduceat(noise.values if all_distinct else noise.values * noise.counts, starts)
+    means /= sizes
     for arm in _nearly_tied(means, rounding=1e-14 * largest):
         span = slice(noise.starts[arm], noise.starts[arm + 1])
         pairs = zip(noise.values[span].tolist(), noise.counts[span].tolist(), strict=True)
