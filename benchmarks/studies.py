@@ -2,8 +2,9 @@
 
     python benchmarks/studies.py [overhead] [million] [classic]
 
-overhead: `run_study` against `evaluate` in this process, on episodes of about a millisecond. The
-    target is under 10% more, with the worker's start and the reading back included.
+overhead: `run_study` against `evaluate` in this process, on episodes of about a millisecond,
+    and on shorter ones. The target for the first is under 10% more, with the worker's start
+    and the reading back included.
 million: `bestarm report` on a million stored episodes. The targets are 30 seconds and 2 GB.
 classic: `bestarm run classic-v0` with two jobs. The target is 10 minutes.
 
@@ -44,15 +45,20 @@ def bestarm(*arguments: object) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def overhead(folder: Path, episodes: int = 20_000, rounds: int = 3) -> None:
-    arguments = {"n_arms": 6000, "budget": 600_000}
+def overhead(folder: Path) -> None:
+    for n_arms in (6000, 1000):
+        overhead_on(n_arms, folder)
+
+
+def overhead_on(n_arms: int, folder: Path, episodes: int = 20_000, rounds: int = 3) -> None:
+    arguments = {"n_arms": n_arms, "budget": 100 * n_arms}
     study = {"environments": [{"env": "alpha", **arguments}], "agents": ["sequential-halving"]}
     bare = partial(evaluate, "sequential-halving", "alpha", arguments, progress=False)
     bare(episodes=10)
     alone, stored = [], []
     for count in range(rounds):
         alone.append(timed(partial(bare, episodes=episodes)))
-        out = folder / f"overhead-{count}.db"
+        out = folder / f"overhead-{n_arms}-{count}.db"
         stored.append(timed(partial(run_study, study, out, episodes=episodes, progress=False)))
     for index, kind in enumerate(("CPU", "clock")):
         base, ours = (min(times[index] for times in runs) for runs in (alone, stored))
