@@ -75,6 +75,8 @@ def overview(board: Board) -> Table:
     caption = f"{_SCORES[BUDGET if board.kind == BUDGET else UNBOUNDED][1]}. {_INTERVALS}"
     if any(result.threshold for result in results):
         caption += " Thresholds are the proven ones, unless marked heuristic."
+    if len(board.standings) > len(standings):
+        caption += f" Only the first {MOST_COMPARED} agents are shown."
     title = f"{board.kind}: by environment"
     header = ["environment", *names]
     return Table(title, caption + _footnotes(results), header, rows, names, stacked=True)

@@ -154,12 +154,16 @@ def _key(grid: Grid, columns: list[int], ledger: Ledger) -> int:
 
 
 def _not_arms(grid: Grid, columns: list[int]) -> list[int]:
-    """The columns that describe the observations: text at the left, counters, and a total."""
-    left = list(takewhile(lambda c: _describes_rows(grid.names[c]) or _is_text(grid, c), columns))
-    extra = left + [c for c in columns[len(left) :] if _describes_rows(grid.names[c])]
+    """The columns that describe the observations: text at either end, counters, and a total."""
+
+    def describes(column: int) -> bool:
+        return _describes_rows(grid.names[column]) or _is_text(grid, column)
+
+    extra = {*takewhile(describes, columns), *takewhile(describes, reversed(columns))}
+    extra |= {column for column in columns if _describes_rows(grid.names[column])}
     if columns and grid.names[columns[-1]].lower() in words.TOTALS - {"all", "mean"}:
-        extra.append(columns[-1])
-    return extra
+        extra.add(columns[-1])
+    return sorted(extra)
 
 
 def _doubt_row_numbers(grid: Grid, column: int, ledger: Ledger) -> None:

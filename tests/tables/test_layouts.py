@@ -147,6 +147,7 @@ def test_arms_that_tie_on_paper_tie_exactly(read, other):
         ("seed,A,B\n42,1,4\n7,3,5\n99,,6\n", COLUMNS),
         ("prompt,A,B,Total\nx,1,4,5\ny,3,5,8\nz,,6,6\nTotal,4,15,19\n", COLUMNS),
         ("C,A,B\n9,1,4\n9,3,5\n9,,6\n", COLUMNS | {"arm": "A,B"}),
+        ("A,B,prompt\n1,4,x\n3,5,y\n,6,z\n", COLUMNS),
         ("A,B,\n1,4,\n3,5,\n,6,\n", COLUMNS),
     ],
 )
