@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bestarm_gym import checks
 from bestarm_gym.audit.suspects import Suspect, first_suspects, neighbours
 from bestarm_gym.audit.trial import Trial
+from bestarm_gym.bandit import Episode
 from bestarm_gym.checks import InputError
 from bestarm_gym.harness.enter import enter
 from bestarm_gym.harness.executors import Executor, local_executor
@@ -31,7 +32,7 @@ def audit(
     with local_executor(1, isolate=True) as executor:
         search = _Search(agent, delta, seed, seconds, executor, advance)
         tried = search.run()
-        finals = search.confirm(_worst_first(tried)[:FINALISTS])
+        finals = search.confirm(_finalists(tried))
     tests = sorted((_test(agent, delta, *final) for final in finals), key=lambda t: t["p_value"])
     failures = [f"{' '.join(one.suspect.words)}: {one.failure}" for one in tried if one.failure]
     kept = not failures and all(test["error_at_most"] <= delta for test in tests)
@@ -136,6 +137,13 @@ def _worst_first(trials: list[Trial]) -> list[Trial]:
     return sorted(answered, key=suspicion, reverse=True)
 
 
+def _finalists(trials: list[Trial]) -> list[Trial]:
+    """Where episodes go unanswered, few can be run. One such finalist is enough."""
+    ranked = _worst_first(trials)
+    slow = [trial for trial in ranked if 10 * trial.unanswered > len(trial.rows)]
+    return [trial for trial in ranked if trial not in slow[1:]][:FINALISTS]
+
+
 def _p_value(errors: int, planned: int, delta: float) -> float:
     """Exact and one-sided. Episodes unanswered or not reached count in the agent's favour."""
     from scipy.special import betainc
@@ -143,16 +151,27 @@ def _p_value(errors: int, planned: int, delta: float) -> float:
     return float(betainc(errors, planned - errors + 1, delta)) if errors else 1.0
 
 
-def _test(agent: str, delta: float, trial: Trial, planned: int) -> dict[str, Any]:
+def _error_at_most(rows: Sequence[Episode], planned: int) -> float:
+    """An exact upper bound. Episodes unanswered or not reached count against the agent.
+
+    Time may have cut the run short, so its first half and first quarter are tried too. The three
+    lengths are fixed beforehand, and share the level.
+    """
     from scipy.special import betaincinv
 
-    right = len(trial.rows) - trial.errors - trial.unanswered  # the rest count against it here
-    at_most = betaincinv(planned - right + 1, right, 1 - LEVEL / FINALISTS) if right else 1.0
+    bounds = [1.0]
+    for count, share in ((planned, 0.8), (planned // 2, 0.1), (planned // 4, 0.1)):
+        if right := sum(row.correct for row in rows[:count]):
+            bounds.append(betaincinv(count - right + 1, right, 1 - share * LEVEL / FINALISTS))
+    return float(min(bounds))
+
+
+def _test(agent: str, delta: float, trial: Trial, planned: int) -> dict[str, Any]:
     return {
         **_counts(trial),
         "planned": planned,
         "p_value": _p_value(trial.errors, planned, delta),
-        "error_at_most": float(at_most),
+        "error_at_most": _error_at_most(trial.rows, planned),
         "command": trial.suspect.command(agent, delta, len(trial.rows), trial.job.seed),
     }
 

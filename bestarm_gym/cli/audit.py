@@ -57,8 +57,8 @@ def _show(findings: dict[str, Any]) -> None:
     output.print_table(header, rows, right=header[1:])
 
     if missed := sum(test["planned"] - test["episodes"] for test in confirmed):
-        print(f"\nTime ran out with {missed:,} planned episodes to go. The last column counts them")
-        print("as errors, so raise --seconds for a closer figure.")
+        print(f"\nTime ran out with {missed:,} planned episodes to go, which widens the last")
+        print("column. Raise --seconds for a closer figure.")
 
     worst = confirmed[0]
     if findings["verdict"] == "broken":

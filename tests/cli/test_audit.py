@@ -3,11 +3,12 @@ import os
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from scipy import stats
 
-from bestarm_gym.audit.search import _p_value
+from bestarm_gym.audit.search import _error_at_most, _finalists, _p_value
 from bestarm_gym.audit.suspects import first_suspects
 
 AGENTS = '''
@@ -111,3 +112,19 @@ def test_failing_on_some_instances_leaves_it_undecided(bestarm, agents):
 def test_the_p_value_is_the_binomial_tail(errors):
     exact = stats.binomtest(errors, 100, 0.1, alternative="greater").pvalue
     assert _p_value(errors, 100, 0.1) == pytest.approx(exact, rel=1e-9, abs=0)
+
+
+def test_instances_that_seldom_end_do_not_take_every_place_in_the_final():
+    def trial(errors, unanswered, episodes):
+        rows = range(episodes)
+        return SimpleNamespace(errors=errors, unanswered=unanswered, rows=rows, bound_ratio=1)
+
+    slow, quick = [trial(n, 2, 8) for n in (4, 3, 2)], [trial(n, 0, 400) for n in (30, 20, 10)]
+    assert _finalists(quick + slow) == [slow[0], *quick[:2]]
+
+
+@pytest.mark.parametrize(("ran", "counted", "share"), [(4000, 4000, 0.8), (3350, 2000, 0.1)])
+def test_a_run_that_time_cut_short_still_bounds_the_error(ran, counted, share):
+    # With no errors in n episodes, the exact bound p solves (1 − p)ⁿ = the level.
+    exact = 1 - (share * 0.001 / 3) ** (1 / counted)
+    assert _error_at_most([SimpleNamespace(correct=True)] * ran, 4000) == pytest.approx(exact)
