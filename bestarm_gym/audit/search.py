@@ -65,7 +65,7 @@ class _Search:
         trials = self._enter(first_suspects())
         for trial in trials[:1]:
             self._extend(trial, 1, 0)  # starting up is not on the clock
-        self._sweep(trials, errors_due=4, percent=35)
+        self._sweep(trials, errors_due=4, percent=25)
         if not (rows := [row for trial in trials for row in trial.rows]):
             if "fixed-budget agent" in str(self.refusals[0]):
                 raise InputError(f"{self.agent} is a fixed-budget agent, so it has no δ to audit.")
@@ -77,13 +77,13 @@ class _Search:
             known = [trial.suspect.words for trial in trials]
             near = {tuple(s.words): s for trial in worst for s in neighbours(trial.suspect)}
             trials += (added := self._enter(s for s in near.values() if s.words not in known))
-            self._sweep(_worst_first(trials)[:8] + added, errors_due=20, percent=25)
+            self._sweep(_worst_first(trials)[:8] + added, errors_due=20, percent=15)
         return [trial for trial in trials if trial.rows]
 
     def confirm(self, finalists: list[Trial]) -> list[tuple[Trial, int]]:
         """Each on a seed of its own, with the number of episodes that was planned beforehand."""
         finals = []
-        share = 0.4 * self.seconds / FINALISTS
+        share = 0.6 * self.seconds / FINALISTS
         for place, searched in enumerate(finalists, 1):
             rate = searched.errors / len(searched.rows)
             enough = 100 / self.delta if rate > 2 * self.delta else 400 / self.delta
@@ -91,7 +91,7 @@ class _Search:
             trial = Trial(searched.suspect, replace(searched.job, seed=self.seed + place))
             trial.extend(self.executor, planned, 1.5 * share)
             finals.append((trial, planned))
-            self.advance(13)
+            self.advance(20)
             if _p_value(trial.errors, planned, self.delta) <= LEVEL / FINALISTS:
                 break
         return finals
@@ -105,7 +105,7 @@ class _Search:
             except InputError as refusal:
                 self.refusals.append(refusal)
             else:
-                trials.append(Trial(suspect, Job(entrant, self.seed, max(self.seconds / 40, 0.5))))
+                trials.append(Trial(suspect, Job(entrant, self.seed, max(self.seconds / 50, 0.5))))
         return trials
 
     def _extend(self, trial: Trial, episodes: int, seconds: float) -> None:

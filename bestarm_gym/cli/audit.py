@@ -15,7 +15,7 @@ from bestarm_gym.text import for_terminal
 def audit(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="As for evaluate's --agent.")],
     delta: Annotated[float, typer.Option(help="The error that the agent claims.")] = 0.1,
-    seconds: Annotated[float, typer.Option(help="About how long to search.")] = 30,
+    seconds: Annotated[float, typer.Option(help="About how long to search.")] = 40,
     seed: arguments.Seed = 0,
     as_json: arguments.Json = False,
 ) -> int:

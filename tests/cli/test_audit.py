@@ -57,7 +57,7 @@ def agents(tmp_path):
 
 @pytest.mark.parametrize("name", ["posterior_90", "hundred_each", "assumes_a_best_mean_of_1"])
 def test_it_convicts_and_its_command_reruns(bestarm, agents, name, tmp_path):
-    status, out, _ = bestarm("audit --seconds 8 --json", f"{agents}:{name}")
+    status, out, _ = bestarm("audit --seconds 12 --json", f"{agents}:{name}")
     findings = json.loads(out)
     worst = findings["confirmed"][0]
     assert (status, findings["verdict"]) == (1, "broken")
@@ -80,7 +80,7 @@ def test_it_convicts_and_its_command_reruns(bestarm, agents, name, tmp_path):
 
 @pytest.mark.parametrize("name", ["sieve", "prism"])
 def test_it_clears_a_sound_agent(bestarm, name):
-    status, out, _ = bestarm(f"audit {name} --seconds 3")
+    status, out, _ = bestarm(f"audit {name} --seconds 4")
     assert status == 0
     assert "no instance was found" in out
     assert "gaussian, bernoulli, table" in out
@@ -103,7 +103,7 @@ def test_a_tables_command_writes_its_file(tmp_path):
 
 
 def test_failing_on_some_instances_leaves_it_undecided(bestarm, agents):
-    findings = json.loads(bestarm("audit --seconds 2 --json", f"{agents}:only_pairs")[1])
+    findings = json.loads(bestarm("audit --seconds 3 --json", f"{agents}:only_pairs")[1])
     assert findings["verdict"] == "undecided"
     assert "AssertionError" in findings["first_reason"]
 
