@@ -59,7 +59,7 @@ class Task:
         """What the user should hear about how the data was read."""
         return tuple(self.table.notes) if self.table else ()
 
-    @property
+    @cached_property
     def cautions(self) -> tuple[str, ...]:
         """The notes, and what may mislead in a problem that is sound. Commands print these."""
         settings, found = self.settings, list(self.notes)

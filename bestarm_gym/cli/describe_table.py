@@ -57,6 +57,7 @@ def _account(facts: dict[str, Any]) -> rich.table.Table:
         rewards = f"from {low:g} to {high:g}, so σ = {facts['sigma']:g}"
     else:
         rewards = f"Gaussian, with σ at most {facts['sigma']:g}"
+    better = "lower is better" if facts["minimize"] else "higher is better (or give minimize=true)"
     account = rich.table.Table.grid(padding=(0, 2))
     account.add_column(style="bold", no_wrap=True)
     account.add_column(overflow="fold")
@@ -64,12 +65,7 @@ def _account(facts: dict[str, Any]) -> rich.table.Table:
         "Read as": "; ".join(facts["read_as"]),
         "Rows used": f"{facts['rows_used']:,}",
         "Rows skipped": "; ".join(skipped) or "none",
-        "Rewards": rewards
-        + (
-            "; lower is better"
-            if facts["minimize"]
-            else "; higher is better (or give minimize=true)"
-        ),
+        "Rewards": f"{rewards}; {better}",
     }.items():
         account.add_row(name, Text(for_terminal(value)))
     return account

@@ -118,11 +118,12 @@ def _compare(path: Path, task: Task, seed: int, episodes: int) -> None:
 
     own, rows = losses(results[0], task), []
     for result in results[1:]:
-        differences = scale * (own - losses(result, task))
+        rival = losses(result, task)
+        differences = scale * (own - rival)
         low, high = mean_interval(differences)
         verdict = "better" if high < 0 else "worse" if low > 0 else "no clear difference"
         interval = f"({amount(low)} to {amount(high)})"
-        theirs = amount(scale * losses(result, task).mean())
+        theirs = amount(scale * rival.mean())
         rows.append([result.agent, theirs, f"{amount(differences.mean())} {interval}", verdict])
     print(f"\nThe policy's {figure}: {amount(scale * own.mean())}\n")
     output.print_table(["against", "theirs", "difference", "the policy is"], rows)

@@ -1,7 +1,6 @@
 """Entering a Stable-Baselines3 model, or the file of one."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from bestarm_gym.harness.actors import NO_ACTION, Actor, build_network
 from bestarm_gym.harness.entrant import Entrant, Traits
 from bestarm_gym.harness.fitting import fitted
 from bestarm_gym.harness.lockstep import NOT_A_NUMBER, play_together
-from bestarm_gym.harness.saved_models import Model, from_file, from_model
+from bestarm_gym.harness.saved_models import Model, read_model
 from bestarm_gym.orders import BadOrder
 from bestarm_gym.streams import stream
 from bestarm_gym.task import Task
@@ -34,7 +33,7 @@ def enter_model(source: Any, task: Task, options: Mapping[str, Any], name: str) 
     for key in options:
         checks.choice("option of a trained policy", key, ["deterministic"])
     deterministic = checks.flag("deterministic", options.get("deterministic", False))
-    model = from_file(source) if isinstance(source, str | os.PathLike) else from_model(source)
+    model = read_model(source)
     if any(np.isnan(array).any() for array in model.weights.values()):
         raise InputError(f"Some weights of {name} are not numbers. Did its training diverge?")
     task = fitted(task, model, name)

@@ -51,6 +51,11 @@ class Model:
         return "network.format" in self.weights
 
 
+def read_model(source: Any) -> Model:
+    """`source` is a model or its file."""
+    return from_file(source) if isinstance(source, str | os.PathLike) else from_model(source)
+
+
 def from_model(model: Any) -> Model:
     spaces = model.observation_space, model.action_space
     blueprint = (type(model.policy), model.policy_kwargs, *spaces)

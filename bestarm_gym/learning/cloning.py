@@ -1,6 +1,5 @@
 """Starting a set policy off as a copy of an agent's sampling rule, or of an earlier policy."""
 
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +13,7 @@ from bestarm_gym.envs.env import BestArmEnv
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.harness.enter import enter
 from bestarm_gym.harness.generators import GeneratorPlayer
-from bestarm_gym.harness.saved_models import from_file, from_model
+from bestarm_gym.harness.saved_models import read_model
 from bestarm_gym.learning.network import SetNetwork
 from bestarm_gym.orders import read_batch
 from bestarm_gym.protocol import Pull, Sample
@@ -29,7 +28,7 @@ _DOUBT = 0.02  # a policy as sure as its teacher would never try anything else
 
 def weights_of(policy: Any, task: Task) -> dict[str, Tensor]:
     """`policy` is a model or its file. It may have been trained on any number of arms."""
-    model = from_file(policy) if isinstance(policy, str | os.PathLike) else from_model(policy)
+    model = read_model(policy)
     if not model.training:
         raise InputError("Only a policy that `train` made can be trained further. Leave out clone.")
     if model.training["mode"] != task.settings.mode:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable, Collection, Iterable
 
 from bestarm_gym.formats import amount, percent
-from bestarm_gym.harness.intervals import binomial_interval
 from bestarm_gym.harness.result import Result, rank_key
 from bestarm_gym.reports.boards import BOUNDED, BUDGET, UNBOUNDED, Board, Standing
-from bestarm_gym.reports.estimates import Interval
+from bestarm_gym.reports.estimates import Interval, share
 from bestarm_gym.reports.tables import Cell, Table, table_of
 from bestarm_gym.studies.stored import StoredEnvironment
 
@@ -24,6 +23,7 @@ _NUMBERS = (
 )
 _INTERVALS = "Intervals are at 95%."
 _VERDICTS = " Column δ says if the measured error is under the δ allowed, or the episodes too few."
+_FIRST_ONLY = f" Only the first {MOST_COMPARED} agents are shown."
 _INFORMED = " An informed agent was told the smallest gap."
 _UNDER = " ! marks pulls under the lower bound, which takes prior knowledge or breaking δ."
 
@@ -67,7 +67,7 @@ def overview(board: Board) -> Table:
     """Environments against agents: the table that a paper prints."""
     standings = board.standings[:MOST_COMPARED]
     rows = [
-        [Cell(place.name), *(_figure(one.results.get(place), board.kind) for one in standings)]
+        [Cell(place.name), *(_figure(one, place) for one in standings)]
         for place in board.environments
     ]
     results = [result for one in standings for result in one.results.values()]
@@ -75,8 +75,7 @@ def overview(board: Board) -> Table:
     caption = f"{_SCORES[BUDGET if board.kind == BUDGET else UNBOUNDED][1]}. {_INTERVALS}"
     if any(result.threshold for result in results):
         caption += " Thresholds are the proven ones, unless marked heuristic."
-    if len(board.standings) > len(standings):
-        caption += f" Only the first {MOST_COMPARED} agents are shown."
+    caption += _FIRST_ONLY * (len(board.standings) > len(standings))
     title = f"{board.kind}: by environment"
     header = ["environment", *names]
     return Table(title, caption + _footnotes(results), header, rows, names, stacked=True)
@@ -103,8 +102,7 @@ def comparison(board: Board) -> Table:
     )
     if any(standing.cut_off for standing in standings) and board.kind != BUDGET:
         caption += " An agent whose episodes were cut off has no true mean to compare."
-    if len(board.standings) > len(standings):
-        caption += f" Only the first {MOST_COMPARED} agents are shown."
+    caption += _FIRST_ONLY * (len(board.standings) > len(standings))
     title = f"{board.kind}: paired comparisons"
     return Table(title, caption, ["agent", *numbers], rows, numbers, stacked=True)
 
@@ -141,13 +139,12 @@ def _marked_name(standing: Standing) -> str:
     return standing.agent + "".join(f" ({mark})" for mark in marks if mark not in standing.agent)
 
 
-def _figure(result: Result | None, kind: str) -> Cell:
-    if result is None:
+def _figure(standing: Standing, place: StoredEnvironment) -> Cell:
+    if (result := standing.results.get(place)) is None:
         return Cell("–")
-    if kind != BUDGET:
+    if standing.kind != BUDGET:
         return _pulls((result.mean_pulls, *result.pulls_interval), result.cut_off, _under(result))
-    misses = round(result.episodes * (1 - result.success_rate))
-    return _cell((misses / result.episodes, *binomial_interval(misses, result.episodes)), percent)
+    return _cell(share(standing.parts[place], [result.episodes]), percent)
 
 
 def _score(standing: Standing) -> Cell:

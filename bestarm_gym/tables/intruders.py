@@ -5,10 +5,11 @@ last few observations, since that is where people put a total or a model's size.
 """
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 
-from bestarm_gym.arrays import Floats
+from bestarm_gym.arrays import Floats, Ints
 
 SURE = 8
 """With fewer other observations than this, a finding may be chance."""
@@ -45,15 +46,18 @@ def strays(values: Floats) -> list[int]:
 
 def _sums_up(numbers: Floats, inner: Floats) -> bool:
     """Only a number that no observation has can tell: 1 may be a reward, and the mean of 1s."""
-    inner = inner[:, filled := ~np.isnan(numbers)]
-    numbers = numbers[filled]
-    if len(numbers) < 2:
+    arms = np.flatnonzero(~np.isnan(numbers))
+    if len(arms) < 2:
         return False
+
+    def agrees(figure: Callable[..., Floats], some: Ints) -> bool:
+        seen = inner[:, some]
+        errors = np.abs(numbers[some] - figure(seen, axis=0))
+        return bool((errors <= _ROUNDING * np.nanstd(seen, axis=0) + 1e-9).all())
+
     with warnings.catch_warnings(action="ignore"):  # of an arm with no data
         for figure in (np.nansum, np.nanmean):
-            if abs(numbers[0] - figure(inner[:, 0])) > _ROUNDING * np.nanstd(inner[:, 0]) + 1e-9:
-                continue  # which spares a large table the work
-            errors = np.abs(numbers - figure(inner, axis=0))
-            if (errors <= _ROUNDING * np.nanstd(inner, axis=0) + 1e-9).all():
-                return not (inner == numbers).any(axis=0).all()
+            # One arm first, which spares a large table the work.
+            if agrees(figure, arms[:1]) and agrees(figure, arms):
+                return not (inner[:, arms] == numbers[arms]).any(axis=0).all()
     return False

@@ -97,7 +97,8 @@ def test_arms_with_no_data_can_be_left_out(read, means):
 def test_percentages_are_fractions(read, means):
     table = read("arm;reward\na;7,1%\nb;50 %\nc;0\n", **LOG)
     assert means(table) == {"a": 0.071, "b": 0.5, "c": 0}
-    assert "Percentages were read as fractions: 50% is 0.5." in table.notes
+    assert table.notes[:-1] == ("Percentages were read as fractions: 50% is 0.5.",)
+    assert table.notes[-1].startswith("Every arm has one observation")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,8 @@ def test_quotes_in_unquoted_tsv_are_text(read):
 
 def test_lookalike_labels_stay_apart_with_a_note(read):
     table = read("arm,reward\nOld page,1\nold\xa0page,2\n", **LOG)
-    assert "'Old page' and 'old\\xa0page' were kept as two arms." in table.notes
+    assert table.notes[1:] == ("'Old page' and 'old\\xa0page' were kept as two arms.",)
+    assert table.notes[0].startswith("Every arm has one observation")
 
 
 def test_another_encoding(read):
