@@ -73,7 +73,7 @@ TOP, SUMMARY = "arm,reward\na,1.5\n", "v,s,n\nA,1,2\n"
         ("A,B\nmg,g\n1,2\n", COLUMNS, "Row 2, column 'A' has 'mg'"),
         ('{"arm": "a", "reward": 1}\n{"arm": \n', LOG, "Line 2, column 8 is not valid JSON"),
         ('{"arm": "a", "reward": [1]}\n', LOG, "Row 1, column 'reward'"),
-        (gzip.compress(TOP.encode())[:-9], LOG, "cannot be read"),
+        (gzip.compress(TOP.encode(), mtime=0)[:-9], LOG, "cannot be read"),
         (b"PK\x03\x04 cut short", LOG, "not a workbook"),
         (b"PAR1\x15 cut short", LOG, "damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x01\x08", LOG, "not a table"),
