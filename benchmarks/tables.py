@@ -37,15 +37,15 @@ LOGS = {  # arms, and the decimals that rewards are rounded to
 }
 
 
-def seconds(
-    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time
-) -> float:
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return min(times)
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds of CPU, and on the clock."""
+    cpu, clock = time.process_time(), time.perf_counter()
+    work()
+    return time.process_time() - cpu, time.perf_counter() - clock
+
+
+def seconds(work: Callable[[], object]) -> float:
+    return min(timed(work)[0] for _ in range(3))
 
 
 def write_log(path: Path, rows: int, arms: int, decimals: int) -> None:
@@ -89,9 +89,9 @@ def memory(path: Path, rows: int) -> None:
 def loading(path: Path, rows: int) -> None:
     for name, (arms, decimals) in LOGS.items():
         write_log(path, rows, arms, decimals)
-        works = partial(pd.read_csv, path), partial(load, path)
-        theirs, ours = (seconds(work, 5) for work in works)
-        their_clock, our_clock = (seconds(work, 5, time.perf_counter) for work in works)
+        # In turns, so that a change in the machine's load hits both alike.
+        rounds = [[timed(partial(read, path)) for read in (pd.read_csv, load)] for _ in range(7)]
+        (theirs, their_clock), (ours, our_clock) = np.min(rounds, axis=0)
         again = seconds(partial(read_table, path, arm="arm", reward="reward"))
         print(
             f"{name:33} {ours:5.2f} s = {ours / theirs:.2f} × pandas.read_csv, "
@@ -107,7 +107,7 @@ def batches(path: Path) -> None:
         costs = []
         for pulls in (10, 1000, 10**6, 10**12):
             batch = (rng, arms.means, np.arange(100), np.full(100, pulls), np.random.default_rng)
-            cost = seconds(partial(arms.noise.draw_batch, *batch), 3) / 100
+            cost = seconds(partial(arms.noise.draw_batch, *batch)) / 100
             costs.append(f"m = {pulls:.0e}: {cost * 1e6:6.1f} µs")
         print(f"d = {distinct:>6,}, an arm's batch: " + "; ".join(costs))
 

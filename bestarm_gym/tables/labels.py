@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bestarm_gym.arrays import Bools
 from bestarm_gym.checks import MAX_ARMS
+from bestarm_gym.tables.cores import in_parts
 from bestarm_gym.tables.grid import MIXED, Cells, Grid, as_text, cell_text, quoted
 from bestarm_gym.tables.limits import check_size
 from bestarm_gym.tables.notation import BLANKS
@@ -81,7 +82,18 @@ def _one_column(cells: Cells) -> Labels:
 def _distinct(cells: Cells) -> tuple[pa.Array, Codes]:
     if not len(cells):
         return pa.array([], cells.type), np.empty(0, dtype=np.int32)
-    chunks = pc.dictionary_encode(cells, null_encoding="encode").chunks
-    check_size(len(chunks[-1].dictionary), MAX_ARMS, "arms")
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
-    return chunks[-1].dictionary, codes
+    codes = np.empty(len(cells), dtype=np.int32)
+
+    def encode(rows: range) -> tuple[pa.Array, Codes]:
+        span = slice(rows.start, rows.stop)
+        chunks = pc.dictionary_encode(cells[span], null_encoding="encode").chunks
+        np.concatenate([chunk.indices.to_numpy() for chunk in chunks], out=codes[span])
+        return chunks[-1].dictionary, codes[span]
+
+    (found, _), *later = in_parts(encode, len(cells), len(cells))
+    for more, own_codes in later:
+        both = pc.dictionary_encode(pa.concat_arrays([found, more]), null_encoding="encode")
+        own_codes[:] = both.indices[len(found) :].take(own_codes).to_numpy()
+        found = both.dictionary
+    check_size(len(found), MAX_ARMS, "arms")
+    return found, codes

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from bestarm_gym.arrays import Bools, Floats, Ints
 from bestarm_gym.instances import Empirical
+from bestarm_gym.tables.cores import in_parts
 from bestarm_gym.tables.labels import Codes
 
-_BLOCK = 1 << 13  # rewards that fit in the cache
+_BLOCK = 1 << 15  # rewards that fit in the cache
 _EXACT = 2.0**53  # floats hold every integer up to here
 
 
@@ -31,20 +32,37 @@ def _tally_decimals(arms: Codes, rewards: Floats, n_arms: int) -> Empirical | No
     if span * n_arms >= _EXACT:
         return None
     keys = np.empty(len(rewards), dtype=np.int32 if span * n_arms < 2**31 else np.int64)
-    for start in range(0, len(keys), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        whole = _scaled(rewards[block], scale)
-        if whole is None:
-            return None
-        keys[block] = whole - low + arms[block] * float(span)
+
+    def pack(rows: range) -> bool:
+        for start in rows[::_BLOCK]:
+            block = slice(start, min(start + _BLOCK, rows.stop))
+            if (whole := _scaled(rewards[block], scale)) is None:
+                return False
+            whole -= low
+            whole += arms[block] * float(span)
+            keys[block] = whole
+        return True
+
+    if not all(in_parts(pack, len(keys), len(keys))):
+        return None
+    distinct, counts = _count_keys(keys, span * n_arms)
+    starts = distinct.searchsorted(np.arange(n_arms + 1, dtype=distinct.dtype) * span)
+    distinct %= span
+    values = distinct + float(low)
+    values /= scale
+    return Empirical(values, counts, starts)
+
+
+def _count_keys(keys: NDArray[Any], limit: int) -> tuple[NDArray[Any], Ints]:
+    """The distinct keys in order, and their counts. All are below `limit`."""
+    if limit <= 2 * len(keys):
+        counts = np.zeros(limit, np.int32)
+        np.add.at(counts, keys, np.int32(1))
+        distinct = np.flatnonzero(counts > 0)
+        return distinct, counts[distinct].astype(np.int64)
     keys.sort()
     firsts = np.flatnonzero(_changes(keys))
-    keys = keys[firsts[:-1]]
-    starts = keys.searchsorted(np.arange(n_arms + 1, dtype=keys.dtype) * span)
-    values = (keys % span).astype(np.float64)
-    values += low
-    values /= scale
-    return Empirical(values, np.diff(firsts), starts)
+    return keys[firsts[:-1]], np.diff(firsts)
 
 
 def _tally_floats(arms: Codes, rewards: Floats, n_arms: int) -> Empirical:
@@ -55,8 +73,12 @@ def _tally_floats(arms: Codes, rewards: Floats, n_arms: int) -> Empirical:
     by_arm = csr_array((rewards, arms, ends), shape=(1, n_arms)).tocsc()
     rewards, bounds = by_arm.data, by_arm.indptr.astype(np.int64)
     del by_arm
-    for start, end in pairwise(bounds.tolist()):
-        rewards[start:end].sort()
+
+    def sort(some: range) -> None:
+        for start, end in pairwise(bounds[some.start : some.stop + 1].tolist()):
+            rewards[start:end].sort()
+
+    in_parts(sort, n_arms, len(rewards))
     is_new = _changes(rewards)
     is_new[bounds] = True
     if is_new.all():
