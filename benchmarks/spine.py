@@ -49,7 +49,7 @@ def steps():
     }
     envs = [gym.make("BestArm/Alpha-v0", n_arms=10, **arguments) for arguments in cases.values()]
     cartpole, *ours = best_of(
-        7, stepping(gym.make("CartPole-v1"), 2), *(stepping(env, 10) for env in envs)
+        21, stepping(gym.make("CartPole-v1"), 2), *(stepping(env, 10) for env in envs)
     )
     print(f"CartPole-v1: {STEPS / cartpole:,.0f} steps/s")
     for name, seconds in zip(cases, ours, strict=True):

@@ -80,7 +80,7 @@ class Bandit:
             else settings.max_steps or math.inf
         )
         self._steps = 0.0
-        self._pulling_counts = not (self._auto and self._budget)
+        self._steps_a_pull = 0.0 if self._auto and self._budget else 1.0
 
     @property
     def nearest_limit(self) -> float:
@@ -89,11 +89,11 @@ class Bandit:
 
     def pull_one(self, arm: int) -> float:
         """One reward of an arm that the caller has checked."""
-        if self.pulls == self._budget:
+        if self._budget is not None and self.pulls == self._budget:
             self._refuse(1)
         self.pulls += 1
         self.rounds += 1
-        self._steps += self._pulling_counts
+        self._steps += self._steps_a_pull
         instance = self.instance
         return instance.noise.draw_one(
             self._singles, instance.means.item(arm), instance.origin.item(arm)
@@ -111,7 +111,7 @@ class Bandit:
             return Sample(np.where(times, reward, np.nan), np.where(times, 0.0, np.nan))
         self.pulls += total
         self.rounds += 1
-        if self._pulling_counts or not total:
+        if self._steps_a_pull or not total:
             self._steps += self._steps_of(arms, times) if self._auto else 1
         return self._draw(arms, times)
 

@@ -85,6 +85,7 @@ class BestArmEnv(gym.Env[Any, Any]):
         self._names_the_arm = self._settings.mode in ("sample", "stop")
         self._n_actions = int(getattr(self.action_space, "n", 0))
         self._bandit: Bandit | None = None
+        self.tally = Tally(self._n_arms)
         self._plain = self._settings.observation == "stats" and not self._batched
         if self._settings.observation == "features" or self._settings.shaping:
             from bestarm_gym.envs.guidance import Guidance  # loads numba
@@ -117,10 +118,9 @@ class BestArmEnv(gym.Env[Any, Any]):
             episode = checks.whole_number("episode", options["episode"], 0)
 
         self._bandit = bandit = Bandit(self.task, seed, episode)
-        self.tally = Tally(self._n_arms)
+        self.tally.clear()
         self.latest: float | Sample = 0.0
         """What the last step drew: a reward, or in batch mode a sample of the arms pulled."""
-        self._stats = np.zeros(2 * self._n_arms, np.float32)
         self._last_arm: int | None = None
         self._nearest_limit = bandit.nearest_limit
         self._paid = 0
@@ -136,10 +136,21 @@ class BestArmEnv(gym.Env[Any, Any]):
         if bandit is None or bandit.status:
             raise gym.error.ResetNeeded("No episode is running. Call reset() first.")
         try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        try:
             if self._batched:
                 self._step_batch(bandit, action)
+            elif 0 <= index < self._n_arms:
+                self._last_arm, self.latest = index, (drawn := bandit.pull_one(index))
+                mean = self.tally.add_one(index, drawn)
+                if self._test is not None and self._test.passes(index, mean, bandit.pulls):
+                    self._answer_with_leader(bandit)
+                elif bandit.pulls >= self._nearest_limit:
+                    self._meet_limit(bandit)
             else:
-                self._step_once(bandit, action)
+                self._answer(bandit, index, action)
         except EpisodeOver:
             pass
         pulls, status = bandit.pulls, bandit.status
@@ -149,18 +160,13 @@ class BestArmEnv(gym.Env[Any, Any]):
             lent = 0.0 if status else self._guidance.loan(self.tally, pulls)
             reward += lent - self._lent
             self._lent = lent
-        observation = self._stats.copy() if self._plain else self._observe()
+        observation = self.tally.stats.copy() if self._plain else self._observe()
         if status is None:
             info = {"pulls": pulls, "is_success": False, "failed": False}
             return observation, reward, False, False, info
         info = {"pulls": pulls, "is_success": bandit.correct, "failed": status == FAILED}
-        return (
-            observation,
-            reward + bandit.correct,
-            status != UNFINISHED,
-            status == UNFINISHED,
-            info,
-        )
+        capped = status == UNFINISHED
+        return observation, reward + bandit.correct, not capped, capped, info
 
     def action_masks(self) -> Bools:
         """The actions that do not fail the episode; in batch mode, the choices of `answer`."""
@@ -179,28 +185,19 @@ class BestArmEnv(gym.Env[Any, Any]):
         view = rendering.view(self.bandit, self.tally)
         return rendering.as_text(view) if self.render_mode == "ansi" else rendering.as_image(view)
 
-    def _step_once(self, bandit: Bandit, action: Any) -> None:
-        try:
-            index = operator.index(action)
-        except TypeError:
-            index = -1
-        if 0 <= index < self._n_arms:
-            self._last_arm, self.latest = index, (reward := bandit.pull_one(index))
-            mean, count = self.tally.add_one(index, reward)
-            self._stats[index], self._stats[self._n_arms + index] = mean, count
-            if self._test is not None and self._test.passes(index, mean, bandit.pulls):
-                self._answer_with_leader(bandit)
-            elif bandit.pulls >= self._nearest_limit:
-                if self._names_the_arm and bandit.pulls == self._settings.budget:
-                    self._answer_with_leader(bandit)
-                else:
-                    bandit.check_caps()
-        elif not 0 <= index < self._n_actions:
+    def _meet_limit(self, bandit: Bandit) -> None:
+        if self._names_the_arm and bandit.pulls == self._settings.budget:
+            self._answer_with_leader(bandit)
+        else:
+            bandit.check_caps()
+
+    def _answer(self, bandit: Bandit, index: int, action: Any) -> None:
+        if not 0 <= index < self._n_actions:
             raise InputError(
                 f"The action must be an integer from 0 to {self._n_actions - 1:,} in "
                 f"mode={self._settings.mode}, not {checks.shown(action)}."
             )
-        elif self._names_the_arm:
+        if self._names_the_arm:
             self._answer_with_leader(bandit)
         else:
             bandit.answer(index - self._n_arms)
@@ -222,7 +219,7 @@ class BestArmEnv(gym.Env[Any, Any]):
     def _pull_every_arm(self, bandit: Bandit) -> None:
         for arm in range(self._n_arms):
             self._last_arm, self.latest = arm, (reward := bandit.pull_one(arm))
-            self._stats[arm :: self._n_arms] = self.tally.add_one(arm, reward)
+            self.tally.add_one(arm, reward)
 
     def _answer_with_leader(self, bandit: Bandit) -> None:
         tally = self.tally
@@ -230,7 +227,7 @@ class BestArmEnv(gym.Env[Any, Any]):
 
     def _observe(self) -> Any:
         if self._plain:
-            return self._stats.copy()
+            return self.tally.stats.copy()
         if self._batched:
             return {"counts": self.tally.counts.copy(), "means": self.tally.means.copy()}
         if self._settings.observation == "features":

@@ -24,16 +24,17 @@ class GlrTest:
 
     def passes(self, arm: int, mean: float, pulls: int) -> bool:
         """Whether to stop, now that a pull has brought this arm to this mean."""
-        if mean < self._leading_mean and arm != self._leader and arm != self._rival:
-            return False
-        tally = self._tally
-        while self._unpulled < self._problem.n_arms:
-            if not tally.counts.item(self._unpulled):
+        if mean < self._leading_mean and arm != self._leader:
+            if arm != self._rival:
                 return False
-            self._unpulled += 1
+        elif self._leader >= 0 and mean > self._leading_mean:
+            self._leader, self._leading_mean = arm, mean
+        elif self._leader >= 0 or self._all_pulled():
+            self._leader = int(self._tally.means.argmax())
+            self._leading_mean = self._tally.mean_of[self._leader]
+        else:
+            return False
 
-        self._leader = int(tally.means.argmax())
-        self._leading_mean = tally.means.item(self._leader)
         if self._rival not in (-1, self._leader) and self._evidence(self._rival) <= self._threshold:
             return False
         self._threshold = glr.threshold_at(self._form, self._constant, pulls)
@@ -43,6 +44,11 @@ class GlrTest:
                 return False
         return True
 
+    def _all_pulled(self) -> bool:
+        while self._unpulled < self._problem.n_arms and self._tally.count_of[self._unpulled]:
+            self._unpulled += 1
+        return self._unpulled == self._problem.n_arms
+
     def _rivals(self) -> list[int]:
         """The other arms, the likeliest to hold the test up first."""
         means, counts = self._tally.means, self._tally.counts
@@ -51,8 +57,8 @@ class GlrTest:
         return order[order != self._leader].tolist()
 
     def _evidence(self, rival: int) -> float:
-        mean, count, problem = self._tally.means.item, self._tally.counts.item, self._problem
-        pair = self._leading_mean, count(self._leader), mean(rival), count(rival)
+        mean, count, problem = self._tally.mean_of, self._tally.count_of, self._problem
+        pair = self._leading_mean, count[self._leader], mean[rival], count[rival]
         if problem.noise == "bernoulli":
             return glr.bernoulli_evidence(*pair, problem.epsilon)
         return glr.gaussian_evidence(*pair, problem.epsilon, problem.sigma)

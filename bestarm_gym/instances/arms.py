@@ -50,9 +50,10 @@ class Instance:
 
 
 def draw_instance(family: Family, offset: float, rng: np.random.Generator) -> Instance:
-    origin = rng.permutation(family.n_arms)
-    means = family.draw_means(rng, 1)[0][origin]
+    origin = np.arange(family.n_arms)
+    rng.shuffle(origin)
+    means = (family.means if isinstance(family, Arms) else family.draw_means(rng, 1)[0])[origin]
     if offset:
         means += offset * (2 * rng.random() - 1)
-    means.flags.writeable = False
+    means.setflags(write=False)
     return Instance(means, origin, family.noise)
