@@ -20,6 +20,7 @@ class Copies:
         self.n_actions = spaces.n_actions(task)
         self.warm_pulls = self.n_arms if task.settings.warm_start else 0
         self.state = _blank_state(copies, self.n_arms)
+        self.all = np.arange(copies)
         self._noise = _rewards(task.family)
 
     def draw_noise(self, rng: np.random.Generator, shape: int | tuple[int, int]) -> Floats:
@@ -45,10 +46,20 @@ class Copies:
         kernels.step(self.state, self._noise, self.rules, rows, actions, draws, rewards)
         return rewards
 
+    def step_all(
+        self, actions: Ints, draws: Floats, waiting: Ints, starts: Starts, first: int
+    ) -> tuple[Floats, Bools, Ints]:
+        """The rewards, the flags of `kernels.step_all`, and the rows that have ended."""
+        copies, stepping = len(actions), (self.state, self._noise, self.rules, self.all)
+        out = np.empty(copies), np.empty((4, copies), bool), np.empty(copies, np.int64)
+        count = kernels.step_all(*stepping, actions, draws, starts, first, waiting, *out)
+        rewards, flags, ended = out
+        return rewards, flags, ended[:count]
+
     def observe(self, rows: Ints) -> Observations:
         state, kind = self.state, self.task.settings.observation
         if kind == "stats":
-            return state.stats.take(rows, axis=0)
+            return state.stats.copy() if rows is self.all else state.stats.take(rows, axis=0)
         seen = np.empty((len(rows), spaces.observation_size(kind, self.n_arms)), np.float32)
         if kind == "features":
             features.describe_rows(self.rules, state.means, state.counts, state.pulls, rows, seen)

@@ -3,7 +3,7 @@
 `tests/vector/test_copies.py` holds them to `BestArmEnv`, step by step.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -16,6 +16,9 @@ from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.theory import glr
 
 register_jitable(is_correct)
+
+_index: Any = np.uint64
+"""An unsigned index spares the check for one that counts from the end."""
 
 RUNNING, RIGHT, WRONG, OVERSPENT, CAPPED = range(5)
 
@@ -68,13 +71,13 @@ class Starts(NamedTuple):
 def start(state: State, noise: Rewards, rows: Ints, starts: Starts, first: int) -> None:
     """Begin the episodes of `starts`, from number `first` on, in these rows."""
     n_arms = state.truth.shape[1]
-    for place, row in enumerate(rows):
-        source = first + place
+    for place in range(len(rows)):
+        row, source = _index(rows[place]), _index(first + place)
         for arm in range(n_arms):
             state.truth[row, arm] = starts.truth[source, arm]
             state.origin[row, arm] = starts.origin[source, arm]
             state.counts[row, arm] = state.sums[row, arm] = state.means[row, arm] = 0
-            state.stats[row, arm] = state.stats[row, n_arms + arm] = 0
+            state.stats[row, arm] = state.stats[row, _index(n_arms + arm)] = 0
         state.status[row] = RUNNING
         state.pulls[row] = state.paid[row] = state.rival[row] = 0
         state.lent[row] = state.threshold[row] = state.last_reward[row] = 0.0
@@ -96,7 +99,8 @@ def step(
 ) -> None:
     """Take an action in each row, and write its reward. A row that has ended stays as it is."""
     n_arms = state.truth.shape[1]
-    for place, row in enumerate(rows):
+    for place in range(len(rows)):
+        row = _index(rows[place])
         if state.status[row] != RUNNING:
             rewards[place] = 0.0
             continue
@@ -128,18 +132,34 @@ def step(
 
 
 @compiled
-def outcomes(status: Ints, flags: Bools, ended: Ints) -> int:
-    """Write four rows of flags: terminated, truncated, right and overspent.
+def step_all(
+    state: State,
+    noise: Rewards,
+    rules: Rules,
+    rows: Ints,
+    actions: Ints,
+    draws: Floats,
+    starts: Starts,
+    first: int,
+    waiting: Ints,
+    rewards: Floats,
+    flags: Bools,
+    ended: Ints,
+) -> int:
+    """`step` every row and `start` the waiting ones, in one call since each costs 5 µs.
 
-    Also list the copies that have ended, and return their number.
+    Write four rows of flags: terminated, truncated, right and overspent. List the copies that
+    have ended, and return their number.
     """
-    for row, found in enumerate(status):
-        flags[0, row], flags[1, row] = (found != RUNNING) & (found != CAPPED), found == CAPPED
-        flags[2, row], flags[3, row] = found == RIGHT, found == OVERSPENT
+    step(state, noise, rules, rows, actions, draws, rewards)
+    start(state, noise, waiting, starts, first)
+    for row, status in enumerate(state.status):
+        flags[0, row], flags[1, row] = (status != RUNNING) & (status != CAPPED), status == CAPPED
+        flags[2, row], flags[3, row] = status == RIGHT, status == OVERSPENT
     count = 0
-    for row, found in enumerate(status):
+    for row, status in enumerate(state.status):
         ended[count] = row
-        count += found != RUNNING
+        count += status != RUNNING
     return count
 
 
@@ -148,7 +168,7 @@ def shuffle(truth: Floats, origin: Ints, draws: Floats) -> None:
     """Fisher and Yates's shuffle of each row of `truth`, noting where each arm came from."""
     for row in range(len(truth)):
         for arm in range(truth.shape[1]):
-            other = int(draws[row, arm] * (arm + 1))
+            other = _index(draws[row, arm] * (arm + 1))
             truth[row, arm], truth[row, other] = truth[row, other], truth[row, arm]
             origin[row, arm] = origin[row, other]
             origin[row, other] = arm
@@ -156,18 +176,19 @@ def shuffle(truth: Floats, origin: Ints, draws: Floats) -> None:
 
 @compiled
 def _pull(state: State, noise: Rewards, row: int, arm: int, draw: float) -> None:
-    origin = state.origin[row, arm]
+    cell = row, _index(arm)
+    origin = state.origin[cell]
     if len(noise.sigmas):
-        reward = state.truth[row, arm] + noise.sigmas[origin] * draw
+        reward = state.truth[cell] + noise.sigmas[_index(origin)] * draw
     elif len(noise.values):
         first, end = noise.first_tickets[origin], noise.first_tickets[origin + 1]
         reward = noise.values[_first_above(noise.ticket_ends, first + int(draw * (end - first)))]
     else:
-        reward = 1.0 if draw < state.truth[row, arm] else 0.0
-    state.counts[row, arm] = count = state.counts[row, arm] + 1
-    state.sums[row, arm] = total = state.sums[row, arm] + reward
-    state.means[row, arm] = state.stats[row, arm] = total / count
-    state.stats[row, state.truth.shape[1] + arm] = count
+        reward = 1.0 if draw < state.truth[cell] else 0.0
+    state.counts[cell] = count = state.counts[cell] + 1
+    state.sums[cell] = total = state.sums[cell] + reward
+    state.means[cell] = state.stats[cell] = total / count
+    state.stats[row, _index(state.truth.shape[1] + arm)] = count
     state.pulls[row] += 1
     state.last_arm[row], state.last_reward[row] = arm, reward
 

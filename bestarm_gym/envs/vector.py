@@ -15,7 +15,7 @@ from bestarm_gym.checks import InputError
 from bestarm_gym.envs import spaces
 from bestarm_gym.envs.copies import Copies
 from bestarm_gym.envs.env import BestArmEnv
-from bestarm_gym.envs.kernels import OVERSPENT, RIGHT, outcomes
+from bestarm_gym.envs.kernels import OVERSPENT, RIGHT, Starts
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.streams import stream
 from bestarm_gym.task import Task, make_task
@@ -66,8 +66,8 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._copies = Copies(task, self.num_envs)
-        self._all = np.arange(self.num_envs)
-        self._ended = self._all
+        self._all = self._ended = self._copies.all
+        self._everyone = np.ones(self.num_envs, bool)
         self._started = False
 
     @property
@@ -103,21 +103,18 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
             raise gym.error.ResetNeeded(
                 f"Copy {waiting[0]} has ended. Call reset(options={{'reset_mask': ended}}) first."
             )
-        actions = self._checked(actions)
-        rewards = copies.step(self._all, actions, copies.draw_noise(self._rng, self.num_envs))
-        self._restart(waiting)
-        # One compiled pass, since a dozen small NumPy calls would be a fifth of the step.
-        flags, rows = np.ones((7, self.num_envs), bool), np.empty(self.num_envs, np.int64)
-        self._ended = rows[: outcomes(copies.state.status, flags, rows)]
+        actions, draws = self._checked(actions), copies.draw_noise(self._rng, self.num_envs)
+        fresh = self._take_starts(len(waiting))
+        rewards, flags, self._ended = copies.step_all(actions, draws, waiting, *fresh)
+        terminated, truncated, right, overspent = flags[0], flags[1], flags[2], flags[3]
         if mode is AutoresetMode.SAME_STEP and len(self._ended):
-            final = self._final_info(flags[0] | flags[1])
+            final = self._final_info(terminated | truncated)
             self._restart(self._ended)
             self._ended = self._ended[:0]
-            info = self._info(flags[4]) | final
+            info = self._info(self._everyone) | final
         else:
-            info = {"pulls": copies.state.pulls.copy(), "is_success": flags[2], "failed": flags[3]}
-            info |= {"_pulls": flags[4], "_is_success": flags[5], "_failed": flags[6]}
-        return copies.observe(self._all), rewards, flags[0], flags[1], info
+            info = _masked_info(copies.state.pulls.copy(), right, overspent, self._everyone)
+        return copies.observe(self._all), rewards, terminated, truncated, info
 
     def action_masks(self) -> Bools:
         """For each copy, the actions that do not fail its episode."""
@@ -134,19 +131,20 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         episodes = max(at_least, _STOCK_CELLS // self._copies.n_arms)
         self._stock, self._used = self._copies.draw_starts(self._rng, episodes), 0
 
+    def _take_starts(self, episodes: int) -> tuple[Starts, int]:
+        """The stock, and where in it so many unused episodes begin."""
+        if self._used + episodes > len(self._stock.truth):
+            self._restock(episodes)
+        self._used += episodes
+        return self._stock, self._used - episodes
+
     def _restart(self, rows: Ints) -> None:
-        if len(rows):
-            if self._used + len(rows) > len(self._stock.truth):
-                self._restock(len(rows))
-            self._copies.start(rows, self._stock, self._used)
-            self._used += len(rows)
+        self._copies.start(rows, *self._take_starts(len(rows)))
 
     def _info(self, mask: Bools) -> dict[str, Any]:
-        """Gymnasium pairs each key with a mask of the copies that have it."""
-        status, pulls = self._copies.state.status, self._copies.state.pulls
-        info = {"pulls": pulls, "is_success": status == RIGHT, "failed": status == OVERSPENT}
-        info = {key: values * mask for key, values in info.items()}
-        return info | {"_pulls": mask.copy(), "_is_success": mask.copy(), "_failed": mask.copy()}
+        state = self._copies.state
+        right, overspent = state.status == RIGHT, state.status == OVERSPENT
+        return _masked_info(state.pulls * mask, right & mask, overspent & mask, mask)
 
     def _final_info(self, ended: Bools) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
@@ -162,7 +160,8 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         array, n_actions = np.asarray(actions), self._copies.n_actions
         if array.shape == (self.num_envs,) and array.dtype.kind in "iu":
             array = np.ascontiguousarray(array, np.int64)
-            if array.view(np.uint64).max() < n_actions:  # a negative one reads as huge
+            unsigned = array.view(np.uint64)  # a negative one reads as huge
+            if unsigned.item(unsigned.argmax()) < n_actions:
                 return array
         raise InputError(
             f"The actions must be {self.num_envs:,} integers from 0 to {n_actions - 1:,} in "
@@ -180,6 +179,12 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         if not self._started and not mask.all():
             raise gym.error.ResetNeeded("The first reset() must be of every copy.")
         return mask
+
+
+def _masked_info(pulls: Ints, right: Bools, overspent: Bools, mask: Bools) -> dict[str, Any]:
+    """Gymnasium pairs each key with a mask of the copies that have it."""
+    masks = {"_pulls": mask.copy(), "_is_success": mask.copy(), "_failed": mask.copy()}
+    return {"pulls": pulls, "is_success": right, "failed": overspent, **masks}
 
 
 def _copy_count(task: Task, num_envs: object) -> int:
