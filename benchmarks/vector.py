@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 COPIES = 1024
+ROUNDS = 15  # each side is timed in turn, and its best round counts
 ALPHA = "bestarm_gym:BestArm/Alpha-v0"
 CASES = {
     "defaults (mode=stop)": {},
@@ -42,7 +43,9 @@ def main() -> None:
     for name, arguments in CASES.items():
         native = gym.make_vec(ALPHA, COPIES, **arguments)
         sync = gym.make_vec(ALPHA, COPIES, vectorization_mode="sync", **arguments)
-        rounds = [(steps_a_second(native, 1200), steps_a_second(cartpole, 1200)) for _ in range(5)]
+        rounds = [
+            (steps_a_second(native, 1200), steps_a_second(cartpole, 1200)) for _ in range(ROUNDS)
+        ]
         ours, theirs = np.max(rounds, axis=0)
         singles = steps_a_second(sync, 60)
         print(f"{name:44}{ours:12,.0f}{ours / theirs:12.2f}{ours / singles:9.0f}")
