@@ -52,7 +52,7 @@ class Instance:
 def draw_instance(family: Family, offset: float, rng: np.random.Generator) -> Instance:
     origin = np.arange(family.n_arms)
     rng.shuffle(origin)
-    means = (family.means if isinstance(family, Arms) else family.draw_means(rng, 1)[0])[origin]
+    means = family.draw_means(rng, 1)[0][origin]
     if offset:
         means += offset * (2 * rng.random() - 1)
     means.setflags(write=False)
