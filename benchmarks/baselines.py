@@ -16,7 +16,7 @@ import tempfile
 import time
 import venv
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from timing import best_of
 
 from bestarm_gym import evaluate
 from bestarm_gym.sequential import challenger, empirical_best, pull_by_pull
@@ -125,11 +126,6 @@ def time_best_arm(python: str, case: Case) -> float:
     task = make_task(*case.env)
     order = json.dumps([case.rival, task.problem.noise, task.instance(0, 0).means.tolist()])
     return float(subprocess.check_output([python, "-c", BEST_ARM], input=order, text=True))
-
-
-def best_of(*timers: Callable[[], float], rounds: int = 4) -> Any:
-    """In turns, so that a change in the machine's load hits all alike."""
-    return np.min([[timer() for timer in timers] for _ in range(rounds)], axis=0)
 
 
 def row(name: object, figures: str, target: str, met: bool) -> None:

@@ -5,25 +5,15 @@ python benchmarks/spine.py
 
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from timing import least_times
 
 from bestarm_gym import evaluate
 
 STEPS = 50_000
-
-
-def best_of(runs, *jobs, clock=time.process_time):
-    """The least time of each job. They take turns, so that a busy moment hits them all."""
-    times = np.empty((runs, len(jobs)))
-    for run, place in np.ndindex(times.shape):
-        began = clock()
-        jobs[place]()
-        times[run, place] = clock() - began
-    return times.min(axis=0)
 
 
 def stepping(env, n_actions):
@@ -48,8 +38,8 @@ def steps():
         "mode=sample": {"mode": "sample"},
     }
     envs = [gym.make("BestArm/Alpha-v0", n_arms=10, **arguments) for arguments in cases.values()]
-    cartpole, *ours = best_of(
-        21, stepping(gym.make("CartPole-v1"), 2), *(stepping(env, 10) for env in envs)
+    (cartpole, *ours), _ = least_times(
+        stepping(gym.make("CartPole-v1"), 2), *(stepping(env, 10) for env in envs), rounds=21
     )
     print(f"CartPole-v1: {STEPS / cartpole:,.0f} steps/s")
     for name, seconds in zip(cases, ours, strict=True):
@@ -62,8 +52,11 @@ def prism(n_arms):
 
 def batches():
     rng = np.random.default_rng(0)
-    normals, small, large = best_of(
-        5, lambda: rng.standard_normal(12_000_000), lambda: prism(10**5), lambda: prism(10**6)
+    (normals, small, large), _ = least_times(
+        lambda: rng.standard_normal(12_000_000),
+        lambda: prism(10**5),
+        lambda: prism(10**6),
+        rounds=5,
     )
     print(f"PRISM, a million arms, α = 1: {prism(10**6).mean_pulls:.2g} pulls in {large:.2f} s")
     print(f"  {large / normals:.1f} × drawing 12 million normal numbers")
@@ -83,12 +76,11 @@ def start_up():
     def running(*command):
         return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
-    theirs, ours, helping = best_of(
-        15,
+    _, (theirs, ours, helping) = least_times(
         running(sys.executable, "-c", "import gymnasium"),
         running(sys.executable, "-c", "import bestarm_gym"),
         running(Path(sys.executable).with_name("bestarm"), "--help"),
-        clock=time.perf_counter,
+        rounds=15,
     )
     print(f"import bestarm_gym: {ours / theirs:.2f} × import gymnasium")
     print(f"bestarm --help: {helping:.2f} s")

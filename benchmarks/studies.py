@@ -16,23 +16,16 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+
+from timing import timed
 
 from bestarm_gym import evaluate
 from bestarm_gym.studies import run_study
 
 MILLION = 1_000_000
-
-
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """CPU seconds, and seconds on the clock."""
-    cpu, clock = sum(os.times()[:4]), time.perf_counter()
-    work()
-    return sum(os.times()[:4]) - cpu, time.perf_counter() - clock
 
 
 def bestarm(*arguments: object) -> float:

@@ -12,7 +12,6 @@ import multiprocessing
 import os
 import resource
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -22,6 +21,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from timing import least_times, timed
 
 from bestarm_gym.tables import read_table
 
@@ -35,13 +35,6 @@ LOGS = {  # arms, and the decimals that rewards are rounded to
     "4 arms numbered, rewards 0 or 1": (4, 0),
     "100,000 arms, 2 decimals": (100_000, 2),
 }
-
-
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds of CPU, and on the clock."""
-    cpu, clock = time.process_time(), time.perf_counter()
-    work()
-    return time.process_time() - cpu, time.perf_counter() - clock
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -89,9 +82,8 @@ def memory(path: Path, rows: int) -> None:
 def loading(path: Path, rows: int) -> None:
     for name, (arms, decimals) in LOGS.items():
         write_log(path, rows, arms, decimals)
-        # In turns, so that a change in the machine's load hits both alike.
-        rounds = [[timed(partial(read, path)) for read in (pd.read_csv, load)] for _ in range(7)]
-        (theirs, their_clock), (ours, our_clock) = np.min(rounds, axis=0)
+        readers = partial(pd.read_csv, path), partial(load, path)
+        (theirs, ours), (their_clock, our_clock) = least_times(*readers, rounds=7)
         again = seconds(partial(read_table, path, arm="arm", reward="reward"))
         print(
             f"{name:33} {ours:5.2f} s = {ours / theirs:.2f} × pandas.read_csv, "
