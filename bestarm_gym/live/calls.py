@@ -113,6 +113,8 @@ class CallLog:
             outcome = Outcome(self._lines, record["reward"] + 0.0)
         else:
             outcome = Outcome(self._lines, None, tuple(record["errors"]), record["message"])
+        if "files" in record:
+            self.scores[record["version"]].update(record["files"])
         by_item = self.outcomes.setdefault((record["version"], record["arm"]), {})
         by_item.setdefault(record["item"], []).append(outcome)
         if self._results is not None and record["version"] == self.search.version:

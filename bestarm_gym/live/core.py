@@ -291,12 +291,23 @@ class Core:
             raise
         self._n_read += 1
 
-    def tell_calls(self, calls: Sequence[tuple[int, int]], outcomes: Sequence[Any]) -> None:
-        """Store what each call returned or raised. Any complaint waits until all are stored."""
+    def tell_calls(
+        self,
+        calls: Sequence[tuple[int, int]],
+        outcomes: Sequence[Any],
+        files: dict[str, str] | None = None,
+    ) -> None:
+        """Store what each call returned or raised. Any complaint waits until all are stored.
+
+        `files` has the hashes of files that the calls read. It is stored with the first call.
+        """
         results = self.call_log().results
         errors = []
         for (arm, turn), outcome in zip(calls, outcomes, strict=True):
             record, complaint = results.record(arm, turn, outcome)
+            if files:
+                record["files"] = files
+                files = None
             if complaint:
                 errors.append(InputError(f"{results.described_call(arm, turn)} {complaint}"))
             try:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeAlias
@@ -31,6 +32,7 @@ class Evaluator:
         jobs: How many calls of `score` may be under way at once.
         batch_size: How many calls `score` takes in a list, or None if it takes one by itself.
         retry: The exceptions after which a call will be made again.
+        watching: Returns the context in which `score` runs.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Evaluator:
         jobs: int,
         batch_size: int | None,
         retry: tuple[type[Exception], ...],
+        watching: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.errors: dict[int, list[Exception]] = {}
         """The latest few exceptions of each arm."""
@@ -50,6 +53,7 @@ class Evaluator:
         self._jobs = jobs
         self._batch_size = batch_size
         self._retry = retry
+        self._watching = watching
         self._failures_in_a_row = 0
         self._lock = threading.Lock()
         self._pool = ThreadPoolExecutor(jobs)
@@ -88,7 +92,8 @@ class Evaluator:
             worker.result()
 
     def _evaluate(self, batch: list[Call]) -> None:
-        outcomes = self._outcomes(batch)
+        with self._watching():
+            outcomes = self._outcomes(batch)
         with self._lock:
             self._keep(batch, outcomes)
             errors = []

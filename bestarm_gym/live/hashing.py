@@ -3,7 +3,9 @@
 import dis
 import hashlib
 import inspect
+import os
 import pickle
+import re
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,12 +23,15 @@ HASHING_ERRORS = (pickle.PickleError, TypeError, AttributeError, ValueError, Run
 Parts: TypeAlias = list[tuple[str, Any]]
 """Things that a function depends on, each with a name by which the user will know it."""
 
-_KEY_LENGTH = 20
+KEY_LENGTH = 20
 _PLAIN = (str, int, float, bool, type(None))
 _MOST_ENTRIES = 2000  # of a list or a dict that a function reads
 _MOST_CELLS = 1_000_000  # of an array or a DataFrame
 _FEW = 20
 _WRITING_METHODS = ("append", "extend", "pop", "setdefault", "update")
+_MODEL_ATTRIBUTES = ("model", "model_id", "model_name", "name_or_path", "temperature")
+"""Where the clients and pipelines of libraries keep which model they run, and how."""
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
 
 def content_key(thing: object, *, with_methods: bool = False) -> str:
@@ -39,8 +44,8 @@ def content_key(thing: object, *, with_methods: bool = False) -> str:
     if isinstance(thing, np.generic):
         thing = thing.item()
     if type(thing) in _PLAIN:  # most are, and this is much faster
-        return hashlib.sha1(ascii(thing).encode()).hexdigest()[:_KEY_LENGTH]
-    return _Hasher(with_methods).hash(thing)[:_KEY_LENGTH]
+        return hashlib.sha1(ascii(thing).encode()).hexdigest()[:KEY_LENGTH]
+    return _Hasher(with_methods).hash(thing)[:KEY_LENGTH]
 
 
 class _Hasher(NumpyHasher):
@@ -72,9 +77,9 @@ class _Hasher(NumpyHasher):
 def fingerprint(score: Any, passed: tuple[Any, ...] = ()) -> dict[str, str]:
     """Hash, by name, the parts of a function that decide what it returns.
 
-    These are its code, that of the user's functions that it calls, and the texts, numbers and
-    arrays that it reads from outside. Of another object, only the texts and numbers that the code
-    names are read, as in `args.model`.
+    These are its code, that of the user's functions and objects that it calls, and the texts,
+    numbers, arrays and environment variables that they read. Of a library's object, only the name
+    of its model is read, and the texts and numbers that the code names, as in `args.model`.
 
     Args:
         score: Any callable.
@@ -100,6 +105,7 @@ def _parts(name: str, thing: Any, passed: set[int]) -> Parts:
         variables = _variables(thing)
         steps = list(_instructions(thing.__code__))
         parts = [(f"the code of {name}", repr(_plain_code(thing.__code__))), *variables]
+        parts += _environment_variables(steps)
         for label, value in variables:
             if id(value) not in passed:
                 parts += _settings(label, value, steps)
@@ -120,14 +126,47 @@ def _parts(name: str, thing: Any, passed: set[int]) -> Parts:
         return [(name, thing.__wrapped__)]
     if name == "score":
         return _own_parts(thing)
-    return []
+    if isinstance(thing, ModuleType | type):
+        return []
+    return _object_parts(name, thing)
+
+
+def _object_parts(name: str, thing: Any) -> Parts:
+    """Return an object's methods that the user wrote, and the attributes that decide them."""
+    methods = _methods(type(thing))
+    steps = [step for _, method in methods for step in _instructions(method.__code__)]
+    keys = _attributes_read(steps) if methods else _MODEL_ATTRIBUTES
+    attributes = [(key, _attribute(thing, key)) for key in keys]
+    return [(f"{name}.{key}", value) for key, value in attributes + methods if value is not None]
+
+
+def _environment_variables(steps: list[dis.Instruction]) -> Parts:
+    """Return the variables that this code may look up. A secret is never stored, even as a hash."""
+    if not any(step.argval in ("environ", "getenv") for step in steps):
+        return []
+    texts = {step.argval for step in steps if isinstance(step.argval, str)}
+    names = [text for text in texts if text.isupper() and text.isidentifier()]
+    return [
+        (f"the environment variable {name}", os.environ.get(name))
+        for name in sorted(names)
+        if not _SECRET.search(name)
+    ]
+
+
+def _attributes_read(steps: list[dis.Instruction]) -> list[str]:
+    """Return the attributes that this code reads and never sets."""
+    stored = {step.argval for step in steps if step.opname == "STORE_ATTR"}
+    read = {step.argval for step in steps if step.opname == "LOAD_ATTR"}
+    return sorted(read - stored)
 
 
 def _own_parts(instance: Any) -> Parts:
     methods = _methods(type(instance))
     steps = [step for _, method in methods for step in _instructions(method.__code__)]
     entries = _entries("self", getattr(instance, "__dict__", {}))
-    return [*_settings("self", instance, steps), *entries, *methods]
+    objects = [(f"self.{key}", _attribute(instance, key)) for key in _attributes_read(steps)]
+    objects = [part for part in objects if not isinstance(part[1], (*_PLAIN, FunctionType))]
+    return [*objects, *_settings("self", instance, steps), *entries, *methods]
 
 
 def _settings(name: str, thing: Any, steps: list[dis.Instruction]) -> Parts:
@@ -140,9 +179,7 @@ def _settings(name: str, thing: Any, steps: list[dis.Instruction]) -> Parts:
     elif isinstance(thing, ModuleType):
         return []
     else:
-        stored = {step.argval for step in steps if step.opname == "STORE_ATTR"}
-        read = {step.argval for step in steps if step.opname == "LOAD_ATTR"}
-        values = {f"{name}.{key}": _attribute(thing, key) for key in sorted(read - stored)}
+        values = {f"{name}.{key}": _attribute(thing, key) for key in _attributes_read(steps)}
     return [
         (label, value) for label, value in values.items() if isinstance(value, str | int | float)
     ]
@@ -215,7 +252,7 @@ def _variables(function: FunctionType) -> Parts:
 
     attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
     for name, module in list(variables.items()):
-        if isinstance(module, ModuleType) and _is_users_file(getattr(module, "__file__", None)):
+        if isinstance(module, ModuleType) and is_users_file(getattr(module, "__file__", None)):
             for attribute in attributes & vars(module).keys():
                 variables[f"{name}.{attribute}"] = getattr(module, attribute)
     for name, parameter in inspect.signature(function, follow_wrapped=False).parameters.items():
@@ -254,10 +291,11 @@ def _is_from(library: str, thing: Any) -> bool:
 
 
 def _is_users(function: FunctionType) -> bool:
-    return _is_users_file(function.__code__.co_filename)
+    return is_users_file(function.__code__.co_filename)
 
 
-def _is_users_file(file: str | None) -> bool:
+def is_users_file(file: str | None) -> bool:
+    """Tell whether a file lies outside Python's library and the installed packages."""
     if file is None or "site-packages" in file or "dist-packages" in file:
         return False
     return not file.startswith((sysconfig.get_path("stdlib"), "<frozen"))

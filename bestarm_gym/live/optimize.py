@@ -6,7 +6,7 @@ Each is a loop: ask `Core` which calls to make, make them, and tell `Core` their
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any, TypeAlias
 
 from bestarm_gym.display.progress import progress_bar
@@ -17,6 +17,7 @@ from bestarm_gym.live.core import Core
 from bestarm_gym.live.evaluator import FAILURES_TO_STOP, Call, Evaluator
 from bestarm_gym.live.hashing import fingerprint
 from bestarm_gym.live.journal import Journal
+from bestarm_gym.live.opened_files import OpenedFiles
 from bestarm_gym.live.status import Status, make_status
 
 Errors: TypeAlias = type[Exception] | tuple[type[Exception], ...]
@@ -209,12 +210,14 @@ def _optimize(
             most_calls = min(most_calls, results.n_items * len(ordered_arms))
         with progress_bar("Calls", int(most_calls), progress) as advance:
             advance(results.spent)
+            opened = OpenedFiles()
+            watching = opened.watching if path is not None else nullcontext
 
             def keep(calls: Sequence[Call], outcomes: Sequence[Any]) -> None:
-                core.tell_calls(calls, outcomes)
+                core.tell_calls(calls, outcomes, opened.news())
                 advance(len(calls))
 
-            evaluator = Evaluator(score, arguments, keep, jobs, batch_size, retry)
+            evaluator = Evaluator(score, arguments, keep, jobs, batch_size, retry, watching)
             try:
                 with closing(evaluator):
                     _loop(core, evaluator, calls_at_once=jobs * (batch_size or 1))

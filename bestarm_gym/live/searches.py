@@ -13,6 +13,7 @@ from bestarm_gym.live.calls import CallLog, Search
 from bestarm_gym.live.config import Config, make_config
 from bestarm_gym.live.core import Core
 from bestarm_gym.live.journal import FORMAT, FORMAT_KEY, Record
+from bestarm_gym.live.opened_files import files_now
 from bestarm_gym.numerics.streams import stream
 
 
@@ -97,6 +98,8 @@ def begin(core: Core, request: Request, score: dict[str, str] | None, reuse: boo
         checks.flag("reuse", reuse)
     is_new = not core.journal.exists()
     log = CallLog() if is_new else core.call_log()
+    if score is not None:
+        score = score | files_now(log.scores.values())
     records = _records_to_begin(log, request, score, reuse, core.journal.name)
     if is_new:
         core.create([{FORMAT_KEY: FORMAT, "kind": "calls"}, *records])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -182,6 +183,29 @@ def notebook(source):
             " return key[i] == ord(arm)",
             r"key\[\d+\]",
         ),
+        (
+            "class Client:\n def __init__(self, name): self.name = name; self.calls = 0\n"
+            " def ask(self): self.calls += 1; return self.name\n"
+            "client = Client('WHO')\nscore = lambda arm, item: arm == client.ask()",
+            r"client\.name",
+        ),
+        (
+            "class Client:\n def ask(self): return 'WHO'\n"
+            "client = Client()\nscore = lambda arm, item: arm == client.ask()",
+            r"the code of client\.ask",
+        ),
+        (
+            "from argparse import Namespace as Object\n"
+            "pipe = Object(model=Object(name_or_path='WHO'))\n"
+            "score = lambda arm, item: repr(arm) in repr(pipe)",
+            r"pipe\.model\.name_or_path",
+        ),
+        (
+            "from argparse import Namespace\n"
+            "class Judge:\n def __call__(self, arm, item): return repr(arm) in repr(self.llm)\n"
+            "score = Judge()\nscore.llm = Namespace(model_name='WHO')",
+            r"self\.llm\.model_name",
+        ),
         ("@lru_cache\ndef score(arm, item): return arm == 'WHO'", "the code of score"),
         ("def score(arm, item, model='WHO'): return arm == model", "the default of model"),
         (
@@ -211,6 +235,62 @@ def test_an_edit_in_a_module_that_score_calls_is_seen(path, tmp_path, monkeypatc
     sys.modules.pop("my_model").NAME = "b"
     with pytest.raises(InputError, match=r"my_model\.NAME has changed"):
         find_best(score, ["a", "b"], range(30), path=path)
+
+
+def test_a_changed_environment_variable_is_seen_but_a_new_key_is_no_change(path, monkeypatch):
+    def score(arm, item):
+        return os.environ["API_KEY"] != "" and arm == os.getenv("JUDGE", "a")
+
+    search = partial(find_best, score, ["a", "b"], range(30), path=path)
+    monkeypatch.setenv("API_KEY", "old")
+    found = search()
+    monkeypatch.setenv("API_KEY", "new")
+    assert search() == found and "API_KEY" not in path.read_text()
+    monkeypatch.setenv("JUDGE", "b")
+    with pytest.raises(InputError, match="the environment variable JUDGE has changed"):
+        search()
+    assert search(reuse=False).answer == "b"
+
+
+def read_prompt(arm, item):
+    return "step" in Path(f"{arm}.txt").read_text()
+
+
+async def read_prompt_later(arm, item):
+    return read_prompt(arm, item)
+
+
+@pytest.mark.parametrize(
+    ("score", "jobs"), [(read_prompt, 1), (read_prompt, 3), (read_prompt_later, 3)]
+)
+def test_an_edit_of_a_file_that_score_reads_is_seen(path, monkeypatch, score, jobs):
+    def write_prompts(a, b):
+        Path("a.txt").write_text(a)
+        Path("b.txt").write_text(b)
+
+    monkeypatch.chdir(path.parent)
+    search = partial(find_best, score, ["a", "b"], range(30), path=path, jobs=jobs)
+    write_prompts("Go step by step.", "Be brief.")
+    found = search()
+    write_prompts("Be brief.", "Go step by step.")
+    with pytest.raises(InputError, match=r"the file a\.txt has changed"):
+        search()
+    assert search(reuse=False).answer == "b"
+    write_prompts("Go step by step.", "Be brief.")
+    assert search() == found and found.answer == "a"
+
+
+def test_logs_caches_and_results_that_score_writes_are_no_change(path, monkeypatch):
+    def score(arm, item):
+        with Path("log.txt").open("a") as log:
+            log.write(f"{arm} {item}\n")
+        Path("result.txt").write_text(arm * (item + 1))
+        return Path("result.txt").read_text().startswith("a")
+
+    monkeypatch.chdir(path.parent)
+    found = find_best(score, ["a", "b"], range(30), path=path)
+    assert find_best(score, ["a", "b"], range(30), path=path) == found
+    assert len(Path("log.txt").read_text().splitlines()) == found.pulls
 
 
 def test_an_arm_whose_class_was_edited_is_a_new_arm(path):
