@@ -11,7 +11,7 @@ import numpy as np
 from bestarm_agents.linear.lingame import lingame
 from bestarm_agents.linear.lingape import most_informative
 from bestarm_gym import theory
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.feedback import least_squares as linear
 from bestarm_gym.sequential import State, compilable, contested_pair, least_squares, pull_by_pull
 

@@ -3,7 +3,7 @@
 from common import cells
 from common.problems import SEED
 
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.theory.nonadaptive import uniform_pulls_per_arm
 
 

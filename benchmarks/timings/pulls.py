@@ -6,7 +6,7 @@ from common.cells import duration, times
 from common.clocks import Episodes, seconds_a_pull
 from common.problems import FOUR_COINS, THOUSAND_ARMS, changed, soare
 
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 
 PROBLEMS = {
     "4 coins": FOUR_COINS,

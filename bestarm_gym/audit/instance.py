@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.arguments import make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.inputs.notation import written
 
 TABLE_FILE = "audit-instance.csv"

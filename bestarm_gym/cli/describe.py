@@ -10,8 +10,9 @@ from bestarm_gym.cli import arguments, output
 from bestarm_gym.cli.defaults import trial_run
 from bestarm_gym.display.escaping import lines_for_terminal
 from bestarm_gym.display.numbers import counted, percent, spending
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.facts import task_facts
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.feedback.independent import Independent
 from bestarm_gym.inputs.checks import InputError
 from bestarm_gym.questions import Best

@@ -9,7 +9,8 @@ from bestarm_gym.cli import arguments, output
 from bestarm_gym.cli.defaults import default_agents, goes_pull_by_pull
 from bestarm_gym.display.escaping import for_terminal
 from bestarm_gym.display.numbers import counted, spending
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.arguments import make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.harness.evaluation import Interrupted, check_memory, check_run, loss_report, score
 from bestarm_gym.harness.prepared import PreparedAgent
 from bestarm_gym.harness.preparing import prepare

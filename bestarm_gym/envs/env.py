@@ -11,11 +11,12 @@ import numpy as np
 from bestarm_gym.envs import spaces
 from bestarm_gym.envs.batch_actions import read_batch_action
 from bestarm_gym.envs.misuse import warn_of_other_options, with_fixed_arguments
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.arm_stats import new_stats
 from bestarm_gym.episodes.bandit import Bandit, EpisodeOver
 from bestarm_gym.episodes.catalog import FIRST_IDS
 from bestarm_gym.episodes.rows import FAILED, UNFINISHED
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.inputs import checks
 from bestarm_gym.inputs.checks import InputError
 from bestarm_gym.instances import Instance

@@ -4,7 +4,8 @@ import warnings
 from typing import Any
 
 from bestarm_gym.envs.env import BestArmEnv
-from bestarm_gym.episodes.task import Task, split_arguments
+from bestarm_gym.episodes.arguments import split_arguments
+from bestarm_gym.episodes.task import Task
 
 
 def table_env(frame: Any, *, render_mode: str | None = None, **arguments: Any) -> BestArmEnv:

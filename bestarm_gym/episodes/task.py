@@ -10,12 +10,12 @@ import numpy as np
 
 from bestarm_gym.episodes import catalog
 from bestarm_gym.episodes.caps import Caps, caps_of
-from bestarm_gym.episodes.settings import SETTINGS, Settings
+from bestarm_gym.episodes.settings import Settings
 from bestarm_gym.feedback import Feedback
 from bestarm_gym.feedback.independent import INDEPENDENT
 from bestarm_gym.inputs import checks
 from bestarm_gym.inputs.checks import InputError
-from bestarm_gym.instances import Arms, Family, FamilyFault, Gaussian, Instance
+from bestarm_gym.instances import Arms, Family, FamilyFault, Instance
 from bestarm_gym.instances.instance import draw_instance
 from bestarm_gym.numerics.arrays import Floats
 from bestarm_gym.protocol.messages import Problem
@@ -23,7 +23,7 @@ from bestarm_gym.questions import Best, Question
 from bestarm_gym.questions.kernel import Kernel
 from bestarm_gym.questions.registry import is_built_in
 
-_FINEST = 1e9
+FINEST = 1e9
 """A mean may be this many times what must be told apart. Beyond it, sums of rewards round."""
 
 
@@ -337,7 +337,7 @@ class Task:
                 f"The means cannot be shifted under {self.feedback.name} feedback. "
                 "Leave offset out."
             )
-        if offset > _FINEST * noise.sigma:
+        if offset > FINEST * noise.sigma:
             raise InputError(
                 "offset must be at most 1e9 × sigma, or rounding would blur the means."
             )
@@ -360,11 +360,11 @@ class Task:
         means = arms.means
         sigma = arms.noise.sigma
         largest = max(means.item(means.argmax()), -means.item(means.argmin()))
-        if largest <= _FINEST * sigma:
+        if largest <= FINEST * sigma:
             return
         gaps = self.question.gaps(means)
         scales = np.maximum(0 if gaps is None else gaps, max(sigma, self.settings.epsilon))
-        blurred = means.T[np.abs(means.T) > _FINEST * scales]
+        blurred = means.T[np.abs(means.T) > FINEST * scales]
         if len(blurred):
             raise InputError(
                 f"A mean of {self.family.in_own_units(blurred[0]):g} is over 1e9 times sigma "
@@ -384,54 +384,3 @@ class Task:
             raise InputError(f"{pulls}, so budget must be more.")
         if costs is not None and settings.budget <= costs.sum():
             raise InputError(f"{pulls}, which cost {costs.sum():g}, so budget must be more.")
-
-
-def make_task(env: object, arguments: Mapping[str, Any], *, allow_tie: bool = False) -> Task:
-    """Make the task that a user describes.
-
-    Args:
-        env: An environment's id or short name, or a user's family.
-        arguments: The family's own arguments, and the shared ones.
-        allow_tie: Whether to accept arms that no agent could tell apart, so as to describe them.
-    """
-    env_id = catalog.env_id(env)
-    name, defaults, _ = catalog.VERSIONS[env_id]
-    arguments = {**catalog.task_arguments(env_id), **arguments}
-    if catalog.is_family(env):
-        if "family" in arguments:
-            raise InputError("The family is given twice. Leave out the argument family.")
-        arguments = {"family": env, **arguments}
-    own, settings = split_arguments(name, arguments)
-    family = catalog.builder(name)(**own)
-    if _is_auto({**defaults, **arguments}.get("offset")) and "best_mean" not in own:
-        settings = replace(settings, offset=_automatic_offset(family))
-    task = Task(env_id, family, settings, dict(arguments))
-    if not allow_tie:
-        task.check_no_tie()
-    return task
-
-
-def split_arguments(name: str, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
-    """Return a family's own arguments, and the shared ones. A user's family may take both."""
-    own_keys = catalog.own_arguments(name, arguments)
-    for key in arguments:
-        checks.choice(f"argument of {catalog.IDS[name]}", key, [*own_keys, *SETTINGS])
-    own = {key: value for key, value in arguments.items() if key in own_keys}
-    shared = {key: value for key, value in arguments.items() if key in SETTINGS}
-    if _is_auto(shared.get("offset")):  # it depends on the family, so `make_task` sets it
-        del shared["offset"]
-    return own, Settings(**shared)
-
-
-def _is_auto(offset: object) -> bool:
-    return isinstance(offset, str) and offset == "auto"
-
-
-def _automatic_offset(family: Family) -> float:
-    """Choose an offset so wide that an agent gains nothing by assuming where the means lie."""
-    noise = family.noise
-    arms = family.example
-    if not isinstance(noise, Gaussian) or not arms.feedback.allows_offset:
-        return 0.0
-    scale = max(2 * noise.sigma, float(np.ptp(arms.means)))
-    return min(10 * scale, _FINEST * noise.sigma)

@@ -8,8 +8,9 @@ from typing import Any
 import gymnasium as gym
 
 from bestarm_gym.display.progress import progress_bar
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bound import mean_lower_bound
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.harness.preparing import prepare
 from bestarm_gym.harness.workers.executors import Executor, local_executor
 from bestarm_gym.harness.workers.job import Job

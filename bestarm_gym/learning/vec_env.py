@@ -12,7 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.envs.vector.env import BestArmVectorEnv
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.arguments import make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.inputs.checks import InputError
 
 _OPTIONAL_KEYS = ("cost", "means")

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bestarm_gym import theory
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.arguments import make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.harness.evaluation import score
 from bestarm_gym.harness.lookup import get_agent
 from bestarm_gym.harness.preparing import prepare

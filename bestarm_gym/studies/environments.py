@@ -15,8 +15,9 @@ import numpy as np
 
 from bestarm_gym.display.numbers import counted
 from bestarm_gym.episodes import catalog
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.settings import SETTINGS
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.harness.evaluation import check_run
 from bestarm_gym.inputs.checks import InputError
 from bestarm_gym.inputs.notation import typed_path, written

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from bestarm_agents.sieves.sieve import sieve
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.players import rounds
 from bestarm_gym.harness.players.generators import GeneratorPlayer
 from bestarm_gym.harness.preparing import prepare

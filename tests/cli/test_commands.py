@@ -10,7 +10,7 @@ import pytest
 
 from bestarm_gym.cli.defaults import default_agents
 from bestarm_gym.cli.listing import agents_as_markdown
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.lookup import agent_names
 
 AGENTS = """

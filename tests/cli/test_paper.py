@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.paper import experiments, growth
 
 NAMES = ["configurations", "scaling", "headline", "exponents", "crossovers", "adversarial"]

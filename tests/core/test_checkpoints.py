@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from bestarm_gym import InputError, Policy, Pull, evaluate
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bandit import Bandit
-from bestarm_gym.episodes.task import make_task
 
 EXACT = {"means": [3, 2, 0], "sigma": 1e-9}
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from bestarm_gym import InputError
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 
 
 def draws(env, episodes, **arguments):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from bestarm_gym import Arms, InputError, Pull, agent, evaluate, play
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bandit import Bandit
-from bestarm_gym.episodes.task import make_task
 from bestarm_gym.theory import lower_bound
 
 FAMILY = "bestarm_gym:BestArm/Family-v0"

@@ -15,7 +15,7 @@ import pytest
 
 from bestarm_agents import median_elimination, prism
 from bestarm_gym import Arms, InputError, Problem, Pull, agent, evaluate, get_agent
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.evaluation import score
 from bestarm_gym.harness.preparing import prepare
 from bestarm_gym.harness.workers.executors import Inline, local_executor

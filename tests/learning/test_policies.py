@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bestarm_gym import Arms, InputError, Policy, evaluate, play
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.preparing import prepare
 from bestarm_gym.studies import run_study
 

@@ -17,7 +17,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from bestarm_gym import Episode, InputError, Policy, evaluate, play
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.preparing import prepare
 from bestarm_gym.learning import SetPolicy, make_vec_env, train
 

@@ -7,7 +7,7 @@ import pytest
 from stable_baselines3 import PPO
 
 from bestarm_gym import Arms, InputError, evaluate
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.learning import train
 from bestarm_gym.learning.task_distribution import training_tasks
 

@@ -12,7 +12,7 @@ import torch
 from stable_baselines3 import PPO
 
 from bestarm_gym import InputError, evaluate, get_agent
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.learning import SetPolicy, curve, make_vec_env, selection, train
 from bestarm_gym.learning.network import SetNetwork
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from bestarm_gym import InputError, Problem, Sample, evaluate, get_agent, play
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bandit import Bandit
-from bestarm_gym.episodes.task import make_task
 from bestarm_gym.numerics.streams import stream
 from bestarm_gym.protocol.driver import drive
 from bestarm_gym.reports import write_figures, write_report

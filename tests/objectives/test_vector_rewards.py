@@ -11,9 +11,9 @@ from gymnasium.utils.env_checker import check_env
 from scipy import integrate, stats
 
 from bestarm_gym import Arms, InputError, Policy, Pull, agent, evaluate, theory
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bandit import Bandit
 from bestarm_gym.episodes.bound import allocation
-from bestarm_gym.episodes.task import make_task
 from bestarm_gym.questions import Feasible, Pareto
 from bestarm_gym.questions.feasible_evidence import feasible_evidence, feasible_test
 from bestarm_gym.questions.pareto_bounds import pareto_bounds

@@ -15,7 +15,7 @@ import pytest
 
 from bestarm_gym import InputError, Policy, evaluate, get_agent, record
 from bestarm_gym.episodes import catalog
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.lookup import agent_names, find, option_defaults
 from bestarm_gym.harness.suitability import objection
 from bestarm_gym.reports import write_report

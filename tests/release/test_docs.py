@@ -12,7 +12,7 @@ import typer.main
 from bestarm_gym.cli.app import app
 from bestarm_gym.cli.arguments import env_arguments
 from bestarm_gym.episodes import catalog
-from bestarm_gym.episodes.task import split_arguments
+from bestarm_gym.episodes.arguments import split_arguments
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

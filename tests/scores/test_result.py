@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bestarm_gym import Episode, Pull, agent, evaluate, theory
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.scores.columns import as_columns
 from bestarm_gym.scores.intervals import mean_interval
 from bestarm_gym.scores.ranking import best_first, standings_of

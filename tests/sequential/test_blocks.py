@@ -8,7 +8,7 @@ import pytest
 import bestarm_agents
 from bestarm_agents import round_robin, top_two
 from bestarm_gym import Arms, InputError, evaluate
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.harness.preparing import prepare
 from bestarm_gym.harness.workers.job import Job
 from bestarm_gym.numerics.streams import stream

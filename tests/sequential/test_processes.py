@@ -14,7 +14,7 @@ import pytest
 import bestarm_agents
 import bestarm_gym
 from bestarm_gym import evaluate
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 
 SHORT_RUN = """
 from numba.core import event

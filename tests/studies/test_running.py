@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bestarm_gym import InputError, Policy, Pull, evaluate, get_agent
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.numerics.streams import stream
 from bestarm_gym.studies import load_results, run_study, running
 from bestarm_gym.studies.scheduler import deliveries

@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 from bestarm_gym import InputError, theory
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 
 
 def means_of(env, **arguments):

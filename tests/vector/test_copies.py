@@ -7,9 +7,9 @@ from bestarm_gym.envs.env import BestArmEnv
 from bestarm_gym.envs.vector import kernels, state
 from bestarm_gym.envs.vector.copies import Copies
 from bestarm_gym.envs.vector.side_by_side import draw_rewards, resets_of
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.bandit import Bandit
 from bestarm_gym.episodes.catalog import IDS
-from bestarm_gym.episodes.task import make_task
 
 FAMILIES = {
     "gaussian": ("alpha", {"n_arms": 4, "alpha": [0.1, 0.4], "offset": 2}),

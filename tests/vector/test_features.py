@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import norm
 
 from bestarm_gym.envs.features.episode import EpisodeFeatures
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.arm_stats import ArmStats
 from bestarm_gym.episodes.bandit import Bandit
-from bestarm_gym.episodes.task import make_task
 
 ALPHA = "bestarm_gym:BestArm/Alpha-v0"
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import chisquare
 
 from bestarm_gym import Arms, InputError, Policy, evaluate
-from bestarm_gym.episodes.task import make_task
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.instances.noises.items import Items
 
 FAMILY = "bestarm_gym:BestArm/Family-v0"

@@ -16,8 +16,9 @@ from bestarm_gym.envs.spaces import Observations
 from bestarm_gym.envs.vector.copies import Copies
 from bestarm_gym.envs.vector.shared_stream import SharedStream
 from bestarm_gym.envs.vector.state import OVERSPENT, RIGHT
+from bestarm_gym.episodes.arguments import make_task
 from bestarm_gym.episodes.catalog import FIRST_IDS
-from bestarm_gym.episodes.task import Task, make_task
+from bestarm_gym.episodes.task import Task
 from bestarm_gym.inputs import checks
 from bestarm_gym.inputs.checks import InputError
 from bestarm_gym.numerics.arrays import Bools, Floats, Ints
