@@ -129,6 +129,12 @@ def test_one_clear_cell_settles_the_mark_however_late(read, means):
     assert means(read(text + "b;1,234,567\n", **LOG))["a"] == 1234
 
 
+@pytest.mark.parametrize(("first", "last"), [("987", "1.234"), ("1.234", "987")])
+def test_a_plain_number_puts_a_point_in_doubt_however_far_away(read, first, last):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read("arm\treward\n" + f"a\t{first}\n" * 2**17 + f"b\t{last}\n", **LOG)
+
+
 @pytest.mark.parametrize("text", ['v,s,n\na,500,"2,000"\nb,0,9\n', "v;s;n\na;500;2.000\nb;0;9\n"])
 def test_counts_have_no_decimals(read, means, text):
     assert means(read(text, arm="v", successes="s", trials="n")) == {"a": 0.25, "b": 0}

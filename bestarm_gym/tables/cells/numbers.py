@@ -114,7 +114,6 @@ def _find_decimal_mark(
     A cell such as 1,234 can be read both ways. If no cell decides, custom does, or the user must.
     """
     first_ambiguous: dict[str, int] = {}  # for each mark, the index of the first such cell
-    has_plain_numbers = False  # whether some number, such as 987, has neither mark
     for start, text in chunks:
         if not numerals.may_contain(text, ".") and not numerals.may_contain(text, ","):
             continue
@@ -126,19 +125,17 @@ def _find_decimal_mark(
                 return "." if fits_point[decisive.argmax()] else ","
 
         # No cell decided, so `bare` and `fits_point` are now those of the whole chunk.
-        unmarked = fits_point.copy()
         for mark in _MARK_NAMES:
             marked = fits_point & numerals.as_bools(pc.match_substring(bare, mark))
             if marked.any():
                 first_ambiguous.setdefault(mark, start + int(marked.argmax()))
-            unmarked &= ~marked
-        has_plain_numbers |= bool(unmarked.any())
     if not first_ambiguous:
         return "."
 
     mark, index = next(iter(first_ambiguous.items()))
     decimal = None
     if len(first_ambiguous) == 1:
+        has_plain_numbers = any(_has_number_without(mark, text) for _, text in chunks)
         decimal = _customary_decimal_mark(mark, has_plain_numbers, columns.grid.separator, options)
     if decimal is None:
         name = _MARK_NAMES[mark]
@@ -150,6 +147,12 @@ def _find_decimal_mark(
     if decimal == ",":
         state.notes.append(f"{columns.cite_cell(index)}: such points were taken to mark thousands.")
     return decimal
+
+
+def _has_number_without(mark: str, text: pa.Array) -> bool:
+    """Tell whether some cell is a number, such as 987, that lacks the mark."""
+    unmarked = text.filter(pc.invert(pc.match_substring(text, mark)))
+    return len(unmarked) > 0 and bool(numerals.fits(numerals.bare(unmarked), ".").any())
 
 
 def _customary_decimal_mark(
