@@ -66,7 +66,7 @@ def doubt_the_counts(conclusion: Conclusion, config: Config) -> None:
     conclusion.states = _states(config, conclusion.chosen, [])
     when = "Undo the last table, and tell it" if conclusion.is_over else "Tell the next table"
     conclusion.withdraw(
-        "Each arm's counts have only grown, as running totals do, so nothing is claimed yet. "
+        "The arms' counts keep growing, as running totals do, so nothing is claimed yet. "
         f"{when} with cumulative=False (--no-cumulative) if each holds only its own results. If "
         "they are totals, undo all but the first, and tell them with cumulative=True."
     )

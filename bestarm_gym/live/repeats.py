@@ -21,7 +21,7 @@ _DAYS_IN_A_WEEK = 7
 _IF_NEW = "If they are further results, give again=True or --again."
 
 ASK_IF_CUMULATIVE = (
-    "Each arm's counts only grow from batch to batch, as running totals do, so nothing was "
+    "The arms' counts keep growing from batch to batch, as running totals do, so nothing was "
     "changed. If each row is a total to date, undo any such tables after the first, and tell them "
     "with cumulative=True or --cumulative. If each holds only its own results, give "
     "cumulative=False or --no-cumulative. The experiment remembers your answer."
@@ -77,24 +77,27 @@ def may_be_running_totals(results: TableResults) -> bool:
     names = [batch for batch in numbers if isinstance(batch, str)]
     if len(names) > 2 and not all(name.isdecimal() or days.readings(name) for name in names):
         readings.append(readings[0][::-1])
-    # Rows that were added up may be those of days that have no dates.
+    # Rows that were added up may be those of hours, or of days that have no dates.
     for upload in uploads:
         rows = [(arm, Stats(pulls, mean)) for arm, pulls, mean in upload.rows]
         readings.append(rows)
         if len(rows) > 2 * len(upload.cells):
             readings.append(rows[::-1])
-    return any(_only_grow(figures, results.config) for figures in readings)
+    return any(_mostly_grow(figures, results.config) for figures in readings)
 
 
-def _only_grow(figures: list[tuple[int, Stats]], config: Config) -> bool:
-    """Whether each arm's figures could contain those before them, and some have grown."""
+def _mostly_grow(figures: list[tuple[int, Stats]], config: Config) -> bool:
+    """Whether two in three of the arms' changed figures could contain those before them.
+
+    A total falls now and then, when a sale is refunded or robots are taken out. Traffic falls about
+    as often as it rises.
+    """
     by_arm: dict[int, list[Stats]] = {}
     for arm, stats in figures:
         by_arm.setdefault(arm, []).append(stats)
     steps = [step for series in by_arm.values() for step in pairwise(series)]
-    if all(old.pulls == new.pulls for old, new in steps):
-        return False
-    return all(_may_contain(new, old, config) for old, new in steps)
+    have_grown = [_may_contain(new, old, config) for old, new in steps if not new.equals(old)]
+    return any(have_grown) and 3 * sum(have_grown) >= 2 * len(have_grown)
 
 
 def _cells_not_yet_told(upload: Upload, results: TableResults) -> dict[Cell, Stats]:
@@ -157,7 +160,7 @@ def _differences(upload: Upload, results: TableResults) -> dict[Cell, Stats]:
     if upload.rows:
         raise InputError(
             "A table of running totals needs one row an arm, or a column of dates. If another "
-            "column numbers its days, give it as batch=COLUMN."
+            "column has its days or its times, give it as batch=COLUMN."
         )
     stored: dict[Any, Stats] = results.cells()
     cells = {}
@@ -196,8 +199,10 @@ def _own_part(total: Stats, before: Stats, config: Config) -> Stats:
 def _not_running_totals(config: Config, arm: int, reason: str) -> InputError:
     return InputError(
         f"The running totals of {shown(config.arms[arm])} {reason}, so nothing was changed. If "
-        "earlier running totals were told without cumulative=True, undo them. If this table holds "
-        "only its own results, give cumulative=False or --no-cumulative."
+        "a total was corrected, leave that day out and go on with the next, or undo all tables and "
+        "tell only the latest totals. If earlier running totals were told without cumulative=True, "
+        "undo them. If this table holds only its own results, give cumulative=False or "
+        "--no-cumulative."
     )
 
 
@@ -216,9 +221,9 @@ def _look_like_running_totals(upload: Upload, results: TableResults) -> bool:
         if all(_may_contain(new, old, results.config) for old, new in pairwise(figures)):
             has_grown |= _grows_like_a_total([stats.pulls for stats in figures])
             continue
-        # The user may also have changed from a daily report to one of totals.
-        so_far = pooled(earlier)
-        if not _may_contain(last, so_far, results.config) or last.pulls > 2 * so_far.pulls:
+        # The user may also have changed from a daily report to one of totals, perhaps restated.
+        so_far = pooled(earlier).pulls
+        if not 0.9 * so_far <= last.pulls <= 2 * so_far:
             return False
         has_grown |= len(earlier) > 1 and last.pulls >= 100
     return has_grown

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bestarm_gym.tables import Summary
 
 _MOST_ROWS = 10_000  # that are kept to recognise a table by
+_IF_DIFFERENT = "If they really are independent results, give again=True or --again."
 
 
 def table_label(arm: object) -> str:
@@ -94,7 +95,8 @@ def read_upload(
         warnings.warn(note, stacklevel=3)
 
     rows: list[Row] = []
-    if len(summary.rows) > len(cells) and not any(name for name, _ in cells):
+    may_span_time = summary.batch_column is None or summary.drops_times
+    if len(summary.rows) > len(cells) and may_span_time:
         rows = [(arms[label], pulls, mean) for label, pulls, mean in summary.rows[:_MOST_ROWS]]
     file = None
     digest = None
@@ -177,11 +179,8 @@ def checked_stats(
 
 def _refuse_copied_rows(summary: "Summary") -> None:
     """A row that stands twice in one table would count as twice the evidence."""
-    if summary.copied_row:
-        raise InputError(
-            f"{summary.copied_row} repeats an earlier row in every column, its id included. Each "
-            "visitor must count once, so remove the copies."
-        )
+    if summary.repeat:
+        raise InputError(f"{summary.repeat} {_IF_DIFFERENT}")
     copies = Counter(zip(summary.row_batches, summary.rows, strict=True))
     has_single_row = {(batch, row[0]) for (batch, row), count in copies.items() if count == 1}
     for (batch, (label, pulls, mean)), count in copies.items():
@@ -189,8 +188,7 @@ def _refuse_copied_rows(summary: "Summary") -> None:
         if pulls >= 100 and mean != 0 and (batch, label) not in has_single_row:
             raise InputError(
                 f"The row of {shown(label)} with {pulls:,} results stands {count} times in the "
-                "table. Remove the copies. If they really are different results, give again=True "
-                "or --again."
+                f"table. Remove the copies. {_IF_DIFFERENT}"
             )
 
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bestarm_gym.inputs.checks import InputError
 from bestarm_gym.numerics.arrays import Floats, Ints
-from bestarm_gym.tables.cells import words
-from bestarm_gym.tables.cells.labels import Codes, distinct_pairs
-from bestarm_gym.tables.grid import Grid, as_text
+from bestarm_gym.tables.cells.labels import Codes, distinct_pairs, read_labels
+from bestarm_gym.tables.grid import Grid
 from bestarm_gym.tables.layouts.arm_data import ArmData, Counts, ItemScores, Means, Observations
 from bestarm_gym.tables.layouts.grouping import exact_means, group_counts, group_rewards
 from bestarm_gym.tables.options import ReadOptions
+from bestarm_gym.tables.repeats import find_repeat
 from bestarm_gym.tables.state import ReadingState
 
 
@@ -36,8 +35,8 @@ class Summary:
         notes: What was skipped or assumed, in sentences.
         rows: The label, count and mean of each row, in a table whose rows state counts.
         row_batches: The batch of each of those rows.
-        copied_row: In a log with a column of ids, the first row that repeats an earlier one in
-            every column, in words that can begin a sentence.
+        drops_times: Whether rows of counts from several times of a day were added up.
+        repeat: Which row counts results that an earlier one has, and what to do, in sentences.
     """
 
     batches: Sequence[str | None]
@@ -53,7 +52,8 @@ class Summary:
     notes: tuple[str, ...]
     rows: tuple[tuple[str, int, float], ...]
     row_batches: tuple[str | None, ...]
-    copied_row: str | None
+    drops_times: bool
+    repeat: str | None
 
 
 class _Statistics(NamedTuple):
@@ -99,26 +99,16 @@ def make_summary(grid: Grid, data: ArmData, options: ReadOptions, state: Reading
         notes=tuple(state.notes),
         rows=tuple(rows),
         row_batches=tuple(row_batches),
-        copied_row=_find_copied_row(grid, state) if options.kind == "reward" else None,
+        drops_times=len(rows) > len(pairs) and _drops_times(grid, state),
+        repeat=find_repeat(grid, [count for _, count, _ in rows], options, state),
     )
 
 
-def _find_copied_row(grid: Grid, state: ReadingState) -> str | None:
-    """Find a row that was pasted twice. Without ids, equal rows may be different visitors."""
-    id_columns = [column for column, name in enumerate(grid.names) if words.ID.fullmatch(name)]
-    if not id_columns:
-        return None
-    rows = np.flatnonzero(state.kept)
-    ids = as_text(grid.cells(id_columns[0])).take(rows).to_pandas()
-    rows = rows[ids.duplicated(keep=False) & ~ids.str.strip().str.lower().isin(words.MISSING)]
-    if len(rows) == 0:
-        return None
-    columns = range(len(grid.names))
-    cells = {column: as_text(grid.cells(column)).take(rows).to_pandas() for column in columns}
-    copies = rows[pd.DataFrame(cells).duplicated()]
-    if len(copies) == 0:
-        return None
-    return f"Row {grid.first_row + copies[0]:,}"
+def _drops_times(grid: Grid, state: ReadingState) -> bool:
+    """Tell whether the rows have more different times than there are batches."""
+    if state.batches is None:
+        return False
+    return len(read_labels(grid, state.batch_columns).names) > len(state.batches.names)
 
 
 def _batches(

@@ -114,7 +114,9 @@ def test_a_day_under_another_name_is_refused_if_chance_cannot_explain_it(test):
 
 def test_rows_that_stand_twice_in_one_table_are_refused(test):
     with pytest.raises(InputError, match="stands 7 times"):
-        test.tell(pd.concat([march(GOOD_DAY)] * 7), **COUNTS)
+        test.tell(pd.concat([GOOD_DAY] * 7), **COUNTS)
+    with pytest.raises(InputError, match="Row 3 has the arm and the date of an earlier row"):
+        test.tell(pd.concat([march(GOOD_DAY), march(GOOD_DAY.assign(visits=9001))]), **COUNTS)
     visitors = log(A=[1, 0], B=[0, 0]).assign(visitor_id=range(4))
     with pytest.raises(InputError, match="repeats an earlier row"):
         test.tell(pd.concat([visitors] * 2), **LOG)
@@ -176,10 +178,39 @@ def test_running_totals_in_rows_without_dates_are_not_added_up(test, order):
         test.tell(pd.concat(LATE_TOTALS[::order]), **COUNTS)
 
 
+@pytest.mark.parametrize(
+    "restated",
+    [
+        day(A=(1099, 12_000), B=(1300, 12_000)),  # a refund
+        day(A=(1050, 10_500), B=(1150, 10_500)),  # robots taken out
+        day(A=(1101, 11_000), B=(1300, 12_000)),  # a late sale, while the arm was paused
+    ],
+)
+def test_running_totals_are_still_doubted_after_a_correction(test, restated):
+    with pytest.raises(InputError, match="cumulative=True"):
+        for totals in [*LATE_TOTALS[:2], restated, *LATE_TOTALS[3:]]:
+            assert not test.tell(totals, **COUNTS).certain
+
+
+def test_a_change_to_running_totals_is_seen_though_a_sale_was_refunded(test):
+    test.tell(march(*DAILY), **COUNTS)
+    with pytest.raises(InputError, match="cumulative=True"):
+        test.tell(march(day(A=(21, 2000), B=(40, 2000)), first=4), **COUNTS)
+
+
+def test_running_totals_by_the_hour_are_not_added_up_into_a_day(test):
+    hours = pd.concat(one.assign(at=f"2026-03-01 1{n}:00") for n, one in enumerate(LATE_TOTALS))
+    with pytest.raises(InputError, match="cumulative=True"):
+        test.tell(hours, **COUNTS)
+    with pytest.raises(InputError, match="batch=COLUMN"):
+        test.tell(hours, cumulative=True, **COUNTS)
+    assert test.tell(hours, cumulative=True, batch="at", **COUNTS).pulls == 30_000
+
+
 def test_traffic_that_rises_for_part_of_a_week_is_taken(test):
-    for visits in (6000, 7500, 10_000, 13_000, 9000):
+    for visits in (6000, 7500, 10_000, 13_000, 9000, 8000):
         status = test.tell(day(A=(visits // 10, visits), B=(visits // 10 + 1, visits)), **COUNTS)
-    assert status.pulls == 91_000 and status.table["low"].notna().all()
+    assert status.pulls == 107_000 and status.table["low"].notna().all()
 
 
 @pytest.mark.parametrize("novel_day", [0, 6, 13])

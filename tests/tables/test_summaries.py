@@ -145,6 +145,13 @@ SECONDS = [int(time.timestamp()) for time in TIMES]
         ("timestamp", [1000.0 * seconds for seconds in SECONDS], ISO),
         ("event_timestamp", [10**6 * seconds for seconds in SECONDS], ISO),
         ("Date", [20260308, 20260308, 20260309], ("20260308", "20260309")),
+        ("ds", [20260308, 20260308, 20260309], ("20260308", "20260309")),
+        ("period", TIMES.strftime("%d-%b"), ("08-Mar", "09-Mar")),
+        ("when", TIMES.strftime("%a %b %d %H:%M:%S UTC %Y"), ("Sun Mar 08", "Mon Mar 09")),
+        ("when", TIMES.strftime("%d/%b/%Y:%H:%M:%S"), ("08/Mar/2026", "09/Mar/2026")),
+        ("Nth day", [0, 0, 1], ("0", "1")),
+        ("campaign", ["Decoy 2", "May 5 sale", "Promo May 5"], (None,)),
+        ("when", TIMES.strftime("%Y-%m-%dT%H:%M:%S+01:00"), ISO),
         ("timestamp", [46089, 46089.98, 46090.04], ("46089", "46090")),
         ("time", [46089, 46089.98, 46090.04], (None,)),
         ("time", [0.5, 12, 3], (None,)),
@@ -171,12 +178,33 @@ def test_a_row_with_no_batch_is_refused(summary_of):
 
 
 @pytest.mark.parametrize(
-    ("text", "copied"),
+    ("text", "repeat"),
     [
-        ("user_id,v,r\n1,A,0\n2,A,0\n1,A,1\n2,A,0\n", "Row 5"),
+        ("id,v,r\n1,A,0\n2,A,0\n1,A,1\n2,A,0\n", "Row 5 repeats"),
+        (",id,v,r\n0,1,A,0\n1,1,A,0\n", "Row 3 repeats"),
+        ("user_pseudo_id,v,r\n1,A,0\n2,A,0\n1,A,1\n", "Row 4 has the arm and the visitor"),
+        ("user_id,v,r\n1,A,0\n1,B,0\n", None),
         ("user_id,v,r\n,A,0\n,A,0\n1,A,0\n", None),
         ("country,v,r\nDE,A,0\nDE,A,0\n", None),
     ],
 )
-def test_a_copied_row_is_seen_only_where_rows_have_ids(summary_of, text, copied):
-    assert summary_of(text, arm="v", reward="r").copied_row == copied
+def test_a_log_repeats_itself_only_where_rows_have_ids(summary_of, text, repeat):
+    found = summary_of(text, arm="v", reward="r").repeat
+    assert found.startswith(repeat) if repeat else found is None
+
+
+@pytest.mark.parametrize(
+    ("second_row", "batch", "is_repeat"),
+    [("1,m,A,6,95", True, True), ("1,t,A,6,95", True, False), ("1,m,A,6,95", "day", False)],
+)
+def test_an_arms_day_stands_twice_if_nothing_tells_the_rows_apart(
+    summary_of, second_row, batch, is_repeat
+):
+    found = summary_of(f"day,device,v,s,n\n1,m,A,5,90\n{second_row}\n", **COUNTS, batch=batch)
+    assert bool(found.repeat) == is_repeat
+
+
+@pytest.mark.parametrize("name", ["sem", "Std. Error", "yield_se"])
+def test_a_standard_error_is_not_taken_for_the_spread_of_one_pull(summary_of, name):
+    with pytest.raises(InputError, match="standard error of a mean"):
+        summary_of(f"v,m,{name},n\nA,5,0.1,400\n", arm="v", mean="m", sd=name, trials="n")

@@ -29,13 +29,19 @@ REWARD = re.compile(
     r"([\W_]|$)"
 )
 SPREAD = re.compile(r"(?i)(^|[\W_])(sd|std|stdd?ev|sigma|standard.deviation)([\W_]|$)")
+STANDARD_ERROR = re.compile(r"(?i)(^|[\W_])(se|sem|std\W*_?err(or)?|standard.error)([\W_]|$)")
 TRIALS = re.compile(r"(?i)^(n_?)?(n|total|count|trials|attempts|visit(or)?s|views|impressions)$")
 SUCCESSES = re.compile(r"(?i)^(n_?)?(successes|wins|clicks|conversions|sales|correct|passed)$")
 
 # So may the name of a column beside the rewards.
-DAY = re.compile(r"(?i)((event|report|reporting)[\W_]?)?(date|day)|week|datum|fecha")
+DAY = re.compile(
+    r"(?i)((event|report|reporting|nth|test|experiment)[\W_]?)?(date|day)([\W_]?(no|number|index))?"
+    r"|week|datum|fecha"
+)
 TIME = re.compile(r"(?i)time|date|created|epoch|(^|[\W_])(ts|at)$")
-ID = re.compile(r"(?i)((visitor|user|session|customer|client|order|request|event)[\W_]?)?(id|uuid)")
+_VISITOR = r"visitor|user|user[\W_]?pseudo|anonymous|distinct|customer"
+VISITOR_ID = re.compile(rf"(?i)({_VISITOR})[\W_]?(id|uuid)")
+ID = re.compile(rf"(?i)(({_VISITOR}|visit|session|client|order|request|event)[\W_]?)?(id|uuid)")
 ITEM = re.compile(r"(?i)(item|question|task|problem|example|doc|fold)[\W_]?(id|no|name|index)?")
 REPEAT = re.compile(
     r"(?i)(|#|n|no|nr|id|idx|index|row|obs|observation|rep|repeat|replicate|run|trial|pull|sample)"

@@ -6,6 +6,7 @@ import numpy as np
 
 from bestarm_gym.display.numbers import counted
 from bestarm_gym.inputs.checks import InputError
+from bestarm_gym.tables.cells import words
 from bestarm_gym.tables.cells.names import Names, find_column, find_columns
 from bestarm_gym.tables.cells.numbers import NumberColumns
 from bestarm_gym.tables.grid import Grid
@@ -162,9 +163,10 @@ def _read_means(rows: ArmRows) -> Means:
         trials = rows.values[columns["trials"]]
         _check_counts(rows, columns["trials"])
         rows.skip_empty(trials == 0, columns["trials"])
-        if options.sd:  # A single pull has no standard deviation.
+        if options.sd:
+            _refuse_standard_errors(rows.grid, rows.columns.positions[columns["sd"]])
             sds = rows.values[columns["sd"]]
-            sds[(trials == 1) & np.isnan(sds)] = 0
+            sds[(trials == 1) & np.isnan(sds)] = 0  # A single pull has no standard deviation.
     else:
         rows.refuse_repeated_arms()
     for column, numbers in enumerate(rows.values):
@@ -179,6 +181,16 @@ def _read_means(rows: ArmRows) -> Means:
 
     kept = dict(zip(columns, rows.kept_values(), strict=True))
     return Means(rows.kept_labels(), kept["mean"], kept.get("sd"), kept.get("trials"))
+
+
+def _refuse_standard_errors(grid: Grid, column: int) -> None:
+    """Taken for the spread of one pull, they would make any gap look certain."""
+    if words.STANDARD_ERROR.search(grid.names[column]):
+        raise InputError(
+            f"sd= takes the standard deviation of one pull, but {grid.cite_column(column)} is "
+            "named like the standard error of a mean. Multiply it by the square root of the "
+            "trials, and name the column sd."
+        )
 
 
 def _check_counts(rows: ArmRows, column: int) -> None:
