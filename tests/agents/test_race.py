@@ -423,3 +423,14 @@ def test_the_first_of_k_races_is_the_race_for_the_best_at_delta_over_k():
     best = requests(delta=0.2)
     assert requests(delta=0.6) != best
     assert requests(question="top-k", k=3, delta=0.6)[: len(best)] == best
+
+
+def test_the_last_of_k_races_is_also_run_at_delta_over_k():
+    """Arm 0 is stored with full marks, so it wins the first race on the first item."""
+    rng = np.random.default_rng(0)
+    others = exam(rng, 12, 400) * rng.uniform(0.7, 1, (12, 400))
+    scores = np.vstack([np.ones(400), others])
+    stored = np.zeros(scores.shape, bool)
+    stored[0] = True
+    _, top_two = run(scores, stored=stored, question="top-k", k=2, delta=0.4)
+    assert pulls(top_two) == pulls(run(others, delta=0.2)[1]) != pulls(run(others, delta=0.4)[1])

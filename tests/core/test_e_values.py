@@ -8,6 +8,7 @@ from scipy import optimize, stats
 from scipy.special import expit, logit, logsumexp, xlogy
 
 from bestarm_gym import Problem
+from bestarm_gym.feedback import least_squares, linear_mixture
 from bestarm_gym.questions import Above, TopK
 from bestarm_gym.theory.e_values import direction_log_e, level_log_e, linear_costs, pair_log_e
 from bestarm_gym.theory.glr import level_evidence, pair_evidence
@@ -146,3 +147,36 @@ def test_a_directions_e_value_is_the_least_of_the_e_process_to_within_a_little()
             terms.append(optimize.minimize_scalar(process, tol=1e-4).fun)
         least = logsumexp(terms, b=WEIGHTS[:8]) + math.log(0.1)
         assert least - 0.1 < closed <= least + 1e-4
+
+
+@pytest.mark.parametrize("level", [math.nan, 0.0], ids=["best", "above"])
+def test_linear_arms_pass_where_the_formula_in_plain_matrices_does(level):
+    features = np.array([[1, 0], [0, 1], [0.8, 0.5], [-0.3, 0.9]])
+    counts = np.array([9, 2, 5, 1])
+    theta = np.array([1, -0.4])
+    epsilon = 0.05
+    once = features.T @ features
+    design = features.T @ (counts[:, None] * features)
+    directions = features[0] - features[1:] if math.isnan(level) else features
+
+    def log_e(y, sigma):
+        solved = np.linalg.solve(design, y)
+        lead = (abs(y @ theta) + epsilon) / sigma
+        terms = []
+        for rho in 4.0 ** (SCALES - 1):
+            gain = lead**2 / (2 * (y @ solved + rho * solved @ once @ solved))
+            volume = np.linalg.det(np.eye(2) + np.linalg.solve(once, design) / rho)
+            terms.append(gain - math.log(volume) / 2 + math.log(0.1))
+        return logsumexp(terms, b=WEIGHTS)
+
+    def passes(sigma):
+        basis = least_squares.coordinates(features)
+        inside = np.zeros(4, int)
+        fit = least_squares.FitArrays(np.zeros(4), basis, inside, np.zeros(2), np.zeros(2, int))
+        least_squares.start(fit, counts, counts * (features @ theta))
+        least_squares.choose(fit, 1, level)
+        return linear_mixture.passes(fit, level, epsilon, sigma, 0.1, counts.sum(), np.zeros(2))
+
+    critical = optimize.brentq(lambda sigma: min(log_e(y, sigma) for y in directions), 0.01, 10)
+    assert passes(0.99 * critical)  # the code leaves out the finest scales
+    assert not passes(1.001 * critical)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from bestarm_gym import Problem, Sample, evaluate, get_agent
+from bestarm_gym.protocol.driver import drive
+from bestarm_gym.sequential.engine import binding
 
 GEOMETRIC = {
     "means": (0.9 * 9 ** (-np.arange(256) / 255)).tolist(),
@@ -43,6 +45,25 @@ def test_chernoff_overlap_ends_on_ties_and_loses_no_more_than_the_slack(means):
     arguments = {"means": means, "costs": [9, 1, 0.1, 0.01], "epsilon": 0.2}
     result = evaluate("chernoff-overlap", "custom", arguments, episodes=100)
     assert (result.guarantee, result.unfinished, result.verdict) == ("proven", 0, "kept")
+
+
+def test_an_arm_that_overlap_dropped_by_the_slack_returns_under_a_new_leader(monkeypatch):
+    """Arm 1 is just behind arm 0. Arm 2 makes up for a bad first reward, and leads from its 7th."""
+    monkeypatch.setattr(binding, "DISABLED", True)  # to compile would take longer than to play
+    problem = Problem(3, delta=0.1, epsilon=0.5, sigma=0.5, costs=[1, 1, 400])
+    search = get_agent("chernoff-overlap")(problem, np.random.default_rng(0))
+    pulled = []
+
+    def reward(pull):
+        pulled.append(pull.arms)
+        if pull.arms == 2:
+            return Sample(-0.055 if pulled.count(2) == 1 else 0.01)
+        return Sample(-0.01 * pull.arms)
+
+    assert drive(search, reward) == 2
+    takeover = np.flatnonzero(np.equal(pulled, 2))[6]
+    assert 1 not in pulled[takeover - 20 : takeover]
+    assert 1 in pulled[takeover:]
 
 
 def test_track_and_stop_tracks_the_published_shares_in_cost():

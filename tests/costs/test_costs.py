@@ -93,6 +93,20 @@ def test_the_time_in_cost_is_that_of_a_general_solver(noise, k):
     assert time == pytest.approx(math.exp(solved.fun), rel=1e-6)
 
 
+def test_each_coin_keeps_its_own_cost_when_the_best_is_not_the_first():
+    means = np.array([0.3, 0.8])
+    costs = np.array([9, 1])
+    first_shares = np.linspace(0, 1, 10_001)[1:-1]
+    shares = np.column_stack([first_shares, 1 - first_shares])
+    meeting = (shares @ means)[:, None]
+    evidence = (shares * (rel_entr(means, meeting) + rel_entr(1 - means, 1 - meeting))).sum(axis=1)
+    times = shares @ costs / evidence
+    time = theory.characteristic_time(means, "bernoulli", costs=costs)
+    weights = theory.optimal_weights(means, "bernoulli", costs=costs)
+    assert time == pytest.approx(times.min())
+    assert weights == pytest.approx(shares[times.argmin()], abs=1e-4)
+
+
 def test_the_time_in_cost_above_a_level_and_on_linear_arms():
     costs = [2, 3]
     assert theory.characteristic_time([1, -2], sigma=1, level=0, costs=costs) == pytest.approx(5.5)

@@ -1,6 +1,7 @@
 """A policy's options and fixed batches, and comparing agents at equal error."""
 
 import inspect
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy.stats import norm
 
 from bestarm_gym import InputError, Policy, Pull, evaluate
 from bestarm_gym.reports import write_report
+from bestarm_gym.scores.frontier import Frontier
 from bestarm_gym.scores.ranking import standings_of
 from bestarm_gym.studies import run_study
 
@@ -69,6 +71,23 @@ def test_the_pulls_at_an_error_are_those_of_the_normal_law(tmp_path):
 
     write_report("results.db", "report.md")
     assert "pulls at an error of 10%" in (tmp_path / "report.md").read_text("utf-8")
+
+
+def test_each_end_of_the_cost_at_an_error_joins_the_same_ends_of_the_results():
+    def result(cost, error):
+        return SimpleNamespace(
+            mean_cost=cost,
+            cost_interval=(cost - 10, cost + 10),
+            error_rate=error,
+            error_interval=(error - 0.02, error + 0.02),
+            cut_off=0,
+        )
+
+    # The error falls by 0.002 for each unit of cost, so 0.02 of error is worth 10 more.
+    frontier = Frontier("agent", "option", [1, 2], [result(100, 0.25), result(200, 0.05)])
+    assert frontier.cost_at(0.1) == pytest.approx((175, 175 - 20, 175 + 20))
+    assert frontier.cost_at(0.06) == pytest.approx((195, 195 - 20, np.inf))
+    assert frontier.cost_at(0.24) == pytest.approx((105, 0, 105 + 20))
 
 
 def test_fewer_pulls_at_a_plainly_higher_error_do_not_rank_first():

@@ -284,3 +284,26 @@ def test_the_feasible_test_shares_delta_among_every_way_to_err(widths, passes):
     room = widths * width_at(mean_width(40), math.log(3 / 0.1))
     means = np.array([[100, 0.5 - room], [0, 0], [0, 0]])
     assert feasible_test(problem, "proven").passes(means, np.full(3, 40), 0, 120) == passes
+
+
+@pytest.mark.parametrize(("widths", "passes"), [(0.999, False), (1.001, True)])
+@pytest.mark.parametrize("in_doubt", ["leader's room", "rival's excess", "lead"])
+def test_each_width_of_the_feasible_test_is_in_its_own_objectives_sigma(in_doubt, widths, passes):
+    """With 40 and 90 pulls, ρ is 16 and the weight is ½. There are three ways to err."""
+
+    def width(*counts):
+        counts = np.array(counts)
+        variance = np.sum((counts + 16) / counts**2)
+        penalty = math.log(3 / 0.1) + math.log(2) + np.sum(2 + np.log1p(counts / 16) / 2)
+        return widths * (math.sqrt(2 * variance * penalty) - np.sum(8 / counts))
+
+    means = np.array([[0.0, -100], [-100, -100], [-100, -100]])
+    if in_doubt == "leader's room":
+        means[0, 1] = 0.5 + 0.01 - 3 * width(40)
+    elif in_doubt == "rival's excess":
+        means[1] = 100, 0.5 - 0.01 + 3 * width(90)
+    else:
+        means[1, 0] = 0.01 - 0.2 * width(40, 90)
+    arguments = FEASIBLE | {"sigma": [0.2, 3], "delta": 0.1, "epsilon": 0.01}
+    test = feasible_test(make_task("custom", arguments).problem, "proven")
+    assert test.passes(means, np.array([40, 90, 90]), 0, 220) == passes
