@@ -56,29 +56,22 @@ nav:
       - Start here:
           - guide/start.md
           - guide/tutorial.md
-          - guide/environments.md
-          - guide/scoring.md
           - guide/choosing.md
           - guide/glossary.md
-      - Benchmark an algorithm:
+      - Benchmarks:
           - guide/your-algorithm.md
           - guide/families.md
           - guide/questions.md
-          - guide/linear.md
-          - guide/settings.md
           - guide/studies.md
-          - guide/reports.md
           - guide/audit.md
-      - Train a policy:
+      - Reinforcement learning:
+          - guide/environments.md
           - guide/training.md
           - guide/policies.md
-          - guide/rl-tools.md
-      - Use real data:
+      - Real experiments:
           - guide/find-best.md
           - guide/live.md
           - guide/tables.md
-      - Contribute:
-          - architecture.md
   - API and commands:
       - reference/public.md
       - reference/commands.md
@@ -90,11 +83,31 @@ nav:
           - reference/studies-and-reports.md
           - reference/learning.md
           - reference/extending.md
-      - In detail:
+      - Problems in detail:
+          - reference/environments.md
+          - reference/families.md
+          - reference/questions.md
+          - reference/linear.md
+          - reference/objectives.md
+          - reference/costs-and-rounds.md
+          - reference/tables.md
+      - Benchmarks in detail:
+          - reference/scoring.md
           - reference/which-agent.md
           - reference/compiled-rules.md
+          - reference/studies.md
+          - reference/reports.md
           - reference/results-file.md
+      - Learning in detail:
+          - reference/training.md
+          - reference/policies.md
+          - reference/rl-tools.md
+      - Real experiments in detail:
+          - reference/find-best.md
+          - reference/live.md
           - reference/live-file.md
+      - For contributors:
+          - architecture.md
   - Algorithms:
       - From the literature:
           - algorithms/bounds.md
@@ -113,6 +126,7 @@ nav:
           - algorithms/race-questions.md
           - algorithms/batch-test.md
           - algorithms/learned.md
+          - algorithms/audit.md
   - Results:
       - results/leaderboard.md
       - results/paper.md

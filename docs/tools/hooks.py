@@ -84,7 +84,7 @@ def on_page_markdown(markdown, page, **_):
 def on_page_content(content, page, **_):
     """Typeset the formulas now, so that a reader's browser needs no script for them."""
     content = FORMULA.sub(as_mathml, content)
-    if not page.file.src_uri.startswith("reference/"):
+    if ":::" not in page.markdown:  # Docstrings have underscores in their names.
         content = CODE_OR_INDEX.sub(as_index, content)
     return content
 

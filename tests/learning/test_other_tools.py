@@ -1,4 +1,4 @@
-"""The environments under other people's tools. docs/guide/rl-tools.md shows the same calls."""
+"""The environments under other people's tools. docs/reference/rl-tools.md shows the same calls."""
 
 from pathlib import Path
 
