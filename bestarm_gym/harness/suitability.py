@@ -49,6 +49,8 @@ def objection(agent: ConfiguredAgent, problem: Problem) -> str | None:
         is_generator = inspect.isgeneratorfunction(agent.function)
         may_declare = undeclared or (is_generator and name not in agent_names())
         cure = f' If it can, declare @agent(feedback=["{feedback}"]).' if may_declare else ""
+        if problem.n_objectives and not is_generator and name not in agent_names():
+            cure = " For several objectives, write a sampling rule as a VectorAgent."
         return f"{name} does not serve {feedback} feedback.{cure}"
     if declared.setting == FIXED_CONFIDENCE and problem.budget is not None:
         return (
