@@ -166,6 +166,21 @@ class CallResults:
                     self.add(key, item, outcome)
         self.picked_from = self._count_candidates(log)
         """How many arms these may have been picked from by rewards that they reuse, or else 0."""
+        self.may_fit_the_items = self._follows_rewards_of_other_arms(log)
+        """Whether an arm or `score` is newer than some rewards on these items."""
+
+    def _follows_rewards_of_other_arms(self, log: CallLog) -> bool:
+        search = self.search
+        for earlier in log.searches.values():
+            had_all = earlier.version == search.version and set(search.arms) <= set(earlier.arms)
+            if earlier.number >= search.number or had_all:
+                continue
+            for arm in earlier.arms:
+                for item, tries in log.outcomes.get((earlier.version, arm), {}).items():
+                    was_seen = tries[-1].reward is not None and tries[0].line < self._first_line
+                    if was_seen and item in self._turns:
+                        return True
+        return False
 
     def _count_candidates(self, log: CallLog) -> int:
         """An arm that was picked for its luck keeps that luck in the rewards that it reuses."""

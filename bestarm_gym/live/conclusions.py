@@ -100,6 +100,11 @@ def on_items(results: CallResults, replay: Replay, is_over: bool) -> Conclusion:
     }
     if any(map(is_copy, results.search.items or ())):
         conclusion.notes.append("Some items are copies, so nothing is claimed about new ones.")
+    elif results.may_fit_the_items:
+        conclusion.notes.append(
+            "An arm or score was changed after results on these items were known, so nothing is "
+            "claimed about new ones."
+        )
     else:
         # A fresh order is fair to picked arms on these items, but the items are the same sample.
         delta = config.delta * results.share_of_pairs

@@ -69,7 +69,7 @@ def find_best(
             call is made again. Any other failed call is stored, and its reward stays unknown.
         reuse: Needed if `score` has changed since the file's rewards were paid for. True uses
             them still, and False makes the calls anew.
-        seed: Fixes the order of the items. By default each new search draws its own.
+        seed: Fixes the order of the items for these arms. By default each new search draws its own.
         agent: An agent's name or function. The default is one whose chance of a wrong answer is
             proven to be at most `delta`.
         progress: Whether to show a bar. By default only a terminal does.

@@ -200,7 +200,9 @@ def _new_search(log: CallLog, request: Request, version: int) -> Search:
     number = max(log.searches, default=-1) + 1
     items = positions = None
     if request.item_keys is not None:
-        rng = stream(request.config.seed, number, "items")
+        # An arm may have been patched on the items that came first, so even under one seed other
+        # arms get another order.
+        rng = stream(request.config.seed, number, f"items for {sorted(request.arm_keys)}")
         positions = rng.permutation(len(request.item_keys)).tolist()
         items = [request.item_keys[position] for position in positions]
     return Search(number, version, request.config, request.arm_keys, items, positions)

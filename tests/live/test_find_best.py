@@ -10,6 +10,8 @@ import pytest
 from live.helpers import PROMPTS, QUESTIONS, Metered, mark
 
 from bestarm_gym import Arms, Experiment, InputError, Pull, agent, compare, evaluate, find_best
+from bestarm_gym.live import searches
+from bestarm_gym.numerics.streams import stream
 
 
 def test_it_finds_the_best_prompt_for_less_than_everything():
@@ -21,10 +23,12 @@ def test_it_finds_the_best_prompt_for_less_than_everything():
         assert (pulls, mean) == (len(marks), pytest.approx(np.mean(marks)))
 
 
-def test_it_costs_what_evaluate_says_of_race():
+def test_it_costs_what_evaluate_says_of_race(monkeypatch):
+    # A search's order also depends on its arms. Here it is that of the seed's first episode.
+    monkeypatch.setattr(searches, "stream", lambda seed, *_: stream(seed, 0, "items"))
     table = np.array([[mark(prompt, question) for question in QUESTIONS] for prompt in PROMPTS])
     arms = Arms(table * 1.0, noise="items", bounds=(0, 1))
-    for seed in range(10):  # a seed gives the order of items of its first episode
+    for seed in range(10):
         settings = {"delta": 0.05, "shuffle": False}
         result = evaluate("race", lambda rng: arms, settings, episodes=1, seed=seed)
         assert find_best(mark, PROMPTS, QUESTIONS, seed=seed).pulls == result.mean_pulls

@@ -45,8 +45,18 @@ def test_each_new_search_has_an_order_of_its_own_even_under_one_seed(tmp_path):
 
     assert first_items(["a", "b"]) != first_items(["a", "b"])
     assert first_items(["a", "b"], seed=3) == first_items(["a", "b"], seed=3)
+    assert first_items(["a", "b"], seed=3) != first_items(["a", "b, patched"], seed=3)
     stored = {"path": tmp_path / "f", "seed": 3}
-    assert first_items(["a", "b"], **stored) != first_items(["c", "d"], **stored)
+    assert first_items(["a", "b"], **stored) != first_items(["a", "b"], delta=0.1, **stored)
+
+
+def test_nothing_is_claimed_about_new_items_for_an_arm_that_may_have_been_fitted_to_these(path):
+    first = find_best(mark, ["terse", "polite"], QUESTIONS, path=path)
+    later = find_best(mark, ["polite", "stepwise"], QUESTIONS, path=path)
+    assert first.within is not None
+    assert later.certain and later.within is None and "nothing is claimed" in later.verdict
+    assert find_best(mark, ["terse", "polite"], QUESTIONS, path=path).within == first.within
+    assert find_best(mark, ["polite", "long"], range(100, 200), path=path).within is not None
 
 
 def test_a_prompt_that_was_patched_on_the_failures_seen_is_judged_fairly(tmp_path):
