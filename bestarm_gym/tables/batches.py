@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 
 from bestarm_gym.inputs.checks import InputError
+from bestarm_gym.tables.cells import words
 from bestarm_gym.tables.cells.dates import read_days
 from bestarm_gym.tables.cells.labels import Labels, read_labels
 from bestarm_gym.tables.cells.names import as_argument, find_columns, listed
@@ -39,7 +40,7 @@ def _batches_by_day(grid: Grid, options: ReadOptions) -> tuple[list[int], Labels
         if days is not None:
             days_by_column[column] = days
     if not days_by_column:
-        return [], None
+        return _batches_by_name(grid, options, in_use)
 
     columns = list(days_by_column)
     first = days_by_column[columns[0]]
@@ -52,3 +53,20 @@ def _batches_by_day(grid: Grid, options: ReadOptions) -> tuple[list[int], Labels
         f"{listed([grid.names[column] for column in columns])}. Say which one names the batches, "
         f"as in batch={example}, or give batch=false if the whole table is one batch."
     )
+
+
+def _batches_by_name(
+    grid: Grid, options: ReadOptions, in_use: list[int]
+) -> tuple[list[int], Labels | None]:
+    """A table with no dates may still span several months or plates, which must not be pooled."""
+    columns = [
+        column
+        for column, name in enumerate(grid.names[:_COLUMNS_EXAMINED])
+        if words.BATCH.fullmatch(name) and column not in in_use and not options.keeps(name)
+    ]
+    if not columns:
+        return [], None
+    batches = read_labels(grid, columns)
+    if len(batches.names) < 2:
+        return [], None
+    return columns, batches

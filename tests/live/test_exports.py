@@ -198,6 +198,17 @@ def test_a_change_to_running_totals_is_seen_though_a_sale_was_refunded(test):
         test.tell(march(day(A=(21, 2000), B=(40, 2000)), first=4), **COUNTS)
 
 
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [("month", ["March", "April"]), ("ISO week", ["2026-W09", "2026-W10"]), ("plate", [1, 2])],
+)
+def test_months_and_plates_are_not_pooled(test, column, names):
+    """B is ahead in both batches, but A had most of its visitors in the good one."""
+    poor = day(A=(100, 10_000), B=(1800, 90_000)).assign(**{column: names[0]})
+    good = day(A=(9000, 90_000), B=(1200, 10_000)).assign(**{column: names[1]})
+    assert test.tell(pd.concat([poor, good]), **COUNTS).answer == "B"
+
+
 def test_running_totals_by_the_hour_are_not_added_up_into_a_day(test):
     hours = pd.concat(one.assign(at=f"2026-03-01 1{n}:00") for n, one in enumerate(LATE_TOTALS))
     with pytest.raises(InputError, match="cumulative=True"):

@@ -38,6 +38,10 @@ DAY = re.compile(
     r"(?i)((event|report|reporting|nth|test|experiment)[\W_]?)?(date|day)([\W_]?(no|number|index))?"
     r"|week|datum|fecha"
 )
+BATCH = re.compile(
+    r"(?i)((iso|calendar|year|report)[\W_]?)?(week|month|quarter|period|batch|plate|wave)"
+    r"([\W_]?(id|no|num|number|name))?"
+)
 TIME = re.compile(r"(?i)time|date|created|epoch|(^|[\W_])(ts|at)$")
 _VISITOR = r"visitor|user|user[\W_]?pseudo|anonymous|distinct|customer"
 VISITOR_ID = re.compile(rf"(?i)({_VISITOR})[\W_]?(id|uuid)")
