@@ -68,7 +68,7 @@ def train_for_coins(updates: int = 300, seed: int = 0) -> Floats:
 
 @numba.njit(error_model="numpy")
 def _answers(candidates: Floats, tosses: npt.NDArray[np.bool_]) -> npt.NDArray[np.int64]:
-    """Play an episode with each set of weights. `tosses` has a row a coin, and a column a pull."""
+    """Play an episode with each set of weights. `tosses` has each coin's results in a row."""
     n_arms, budget = tosses.shape
     answers = np.empty(len(candidates), np.int64)
     for candidate, weights in enumerate(candidates):

@@ -44,7 +44,7 @@ class Contest:
     options: dict = field(default_factory=dict)
 
     def losses(self, agent, options, episodes, seed):
-        """Return errors in percent, or pulls, with a row a problem and a column an episode."""
+        """Return each problem's row of episodes, as errors in percent or as pulls."""
         rows = []
         for number, problem in enumerate(self.problems.values()):
             result = evaluate(

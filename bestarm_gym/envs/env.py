@@ -46,8 +46,8 @@ class BestArmEnv(gym.Env[Any, Any]):
     ## Observations
     In batch mode, `Dict(counts: int64, means: float64)`. In the one-pull modes a float32 vector:
     - `observation="stats"`: the K empirical means (0 before an arm's first pull), the K counts.
-    - `observation="features"`: 6 numbers an arm, then 5 of the episode. They ignore a shift of all
-      means, and are permuted with the arms.
+    - `observation="features"`: 6 numbers for each arm, then 5 of the episode. They ignore a
+      shift of all means, and are permuted with the arms.
     - `observation="last"`: the last arm pulled, one-hot, then its reward.
 
     With vector rewards, each mean and each reward is a number for each objective, arm by arm.

@@ -121,7 +121,7 @@ class Feedback(ABC):
         """
         if self.reward_shape and not question.reads_vectors:
             raise InputError(
-                f"These rewards are vectors, and question={question.name} needs one number a pull. "
+                f"These rewards are vectors, and question={question.name} needs single numbers. "
                 "Give question=pareto, or question=feasible with limits."
             )
         if question.reads_vectors and not self.reward_shape:

@@ -31,7 +31,7 @@ class Linear(ArmFeedback):
     """Estimates, the stopping test and T* all come from least squares."""
 
     features: Floats
-    """A row an arm."""
+    """A row for each arm."""
 
     name = "linear"
     has_vector_kernel = True

@@ -45,10 +45,10 @@ def record(
         agent_kwargs: The agent's options.
 
     Returns:
-        A dict of arrays. These have a row a step, episode after episode: `observations`, which the
-        agent acted on, `actions`, `rewards`, `terminated`, `truncated` and `episode`. These have a
-        row an episode: the true `means`, and the `final_observations`, which followed the last
-        action.
+        A dict of arrays. `observations`, `actions`, `rewards`, `terminated`, `truncated` and
+        `episode` have a row for each step, and the observation is the one that the agent acted on.
+        The true `means` have a row for each episode. So do the `final_observations`, which followed
+        the last action.
 
     Raises:
         InputError: If the agent does not serve the environment, or makes a mistake.

@@ -35,15 +35,16 @@ class Arms:
     """One instance of a problem, which is what a family returns.
 
     Args:
-        means: One an arm, or for vector rewards a row an arm and a column an objective. With
-            `noise="items"`, the scores: a row an arm, a column an item.
+        means: The mean of each arm. For vector rewards, each arm has a row of means. With
+            `noise="items"`, each arm has a row with its score on every item.
         noise: "gaussian", "bernoulli", "items", or a function `(rng, means) -> rewards` that draws
             one reward for each entry. A function needs `sigma` or `bounds`.
         sigma: The standard deviation of Gaussian noise, 0.5 by default, or the sub-Gaussian scale
-            of a function. One number, or one an arm. For vector rewards, one an objective.
+            of a function. Give one number or one for each arm. For vector rewards, give one for
+            each objective.
         bounds: The least and the greatest reward of a function, or of items.
         labels: The arms' names.
-        features: A row an arm. The means must be linear in them.
+        features: A row for each arm. The means must be linear in them.
         feedback: A `Feedback` of your own, if what is pulled is not an arm. The noise is then
             drawn around the mean of each of its actions.
         costs: What a pull of each arm costs. The budget, the bound and the scores are then in cost.

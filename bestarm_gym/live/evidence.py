@@ -24,7 +24,7 @@ _FITTING_STEPS = 10
 
 @dataclass(frozen=True)
 class Lead:
-    """How far one arm is ahead of another. The arrays have an entry an arm, or a batch entry."""
+    """How far one arm is ahead of another. Each array runs over arms, or over batch entries."""
 
     score: Floats
     """S: the difference between the sums of equally many of their rewards."""

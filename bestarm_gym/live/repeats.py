@@ -159,8 +159,8 @@ def _differences(upload: Upload, results: TableResults) -> dict[Cell, Stats]:
     config = results.config
     if upload.rows:
         raise InputError(
-            "A table of running totals needs one row an arm, or a column of dates. If another "
-            "column has its days or its times, give it as batch=COLUMN."
+            "A table of running totals needs one row for each arm, or a column of dates. If "
+            "another column has its days or its times, give it as batch=COLUMN."
         )
     stored: dict[Any, Stats] = results.cells()
     cells = {}

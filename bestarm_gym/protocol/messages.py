@@ -282,7 +282,7 @@ def check_sample(sample: Sample, count: int, problem: Problem) -> Floats:
     if means.shape != shape:
         raise InputError(
             f"The batch has {count:,} arms, and its means the shape {means.shape}. "
-            "Hand in one mean an arm, in the order asked."
+            "Hand in one mean for each arm, in the order asked."
         )
     low, high = problem.bounds or ((0, 1) if problem.noise == "bernoulli" else (-1e100, 1e100))
     rounding = 1e-9 * max(abs(low), abs(high))

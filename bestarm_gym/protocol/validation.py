@@ -41,7 +41,7 @@ def read_batch(arms: ArrayLike, times: ArrayLike, n_arms: int) -> tuple[Ints, In
     if counts.shape != chosen.shape:
         raise InvalidAction(
             f"The agent asked for {len(chosen):,} arms with times of shape {counts.shape}; "
-            "times is one number, or one an arm."
+            "times is one number, or one for each arm."
         )
     # An int64 sum wraps around silently, so a float sum goes first.
     may_wrap = len(counts) and counts.item(counts.argmax()) * len(counts) > MAX_PULLS

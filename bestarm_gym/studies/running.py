@@ -65,7 +65,7 @@ def run_study(
         episodes: In place of the study's own, for every environment.
         seed: In place of the study's own.
         timeout: Seconds an episode, in place of the study's own.
-        jobs: Processes to use; -1 for one a core. The rows are the same for any.
+        jobs: The number of processes, or -1 for one on each core. It changes no row.
         scheduler: The address of a Dask scheduler, to run on its workers instead.
         replace: Discard the stored episodes of an agent or an environment that has changed.
             Without it, such a change is refused. It also plays again every episode that failed

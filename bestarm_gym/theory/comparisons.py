@@ -28,7 +28,8 @@ class Comparison(NamedTuple):
     Attributes:
         leads: The value of each lead at the true means.
         objectives: The objective that each lead is in.
-        signs: A row a lead, and a column an arm: 1 or −1 where the lead adds or subtracts its mean.
+        signs: A row for each lead, and a column for each arm. An entry is 1 or −1 where the lead
+            adds or subtracts that arm's mean.
     """
 
     leads: Floats

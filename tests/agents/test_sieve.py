@@ -141,7 +141,7 @@ def test_one_arm_needs_no_pull():
 
 @pytest.mark.parametrize("means", [[1], [1, 2, 3, 4], [1, 2, math.nan], [1, 2, math.inf]])
 def test_results_that_do_not_fit_the_batch_are_refused(means):
-    cause = "must be finite" if len(means) == 3 else "one mean an arm"
+    cause = "must be finite" if len(means) == 3 else "one mean for each arm"
     with pytest.raises(InputError, match=cause):
         drive(Problem(3, sigma=0.5), lambda *_: means)
 

@@ -31,7 +31,7 @@ def asking(request, answer=0):
         (asking(Pull([0, 1], [1, -(10**30)])), "failed", "negative"),
         (asking(Pull([0, 1], 1.5)), "failed", "fractional"),
         (asking(Pull([0, 1], np.nan)), "failed", "whole numbers"),
-        (asking(Pull([0, 1], [1, 2, 3])), "failed", "one an arm"),
+        (asking(Pull([0, 1], [1, 2, 3])), "failed", "one for each arm"),
         (asking(Pull(np.arange(8), 2**61)), "unfinished", "2^62"),
         (asking(Pull(0, 10**40)), "unfinished", "2^62"),
         (asking(3), "failed", "must yield a Pull"),

@@ -191,7 +191,7 @@ def test_episodes_that_ended_before_a_fault_are_kept():
         stop = seen[:, -1] > 0.5
         return np.where(stop, K, 0), np.zeros((1, len(seen), 3))  # as an LSTM's state is laid out
 
-    with pytest.warns(UserWarning, match="a row an episode on its first axis"):
+    with pytest.warns(UserWarning, match="a row for each episode on its first axis"):
         frame = rows(Policy(act, batched=True), "alpha", STOP)
     assert set(frame["status"]) == {"finished", "failed"}
 

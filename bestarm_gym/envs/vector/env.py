@@ -89,7 +89,7 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def means(self) -> Floats:
-        """The truth, for an evaluator: a row a copy, in its episode's order."""
+        """The truth, for an evaluator: a row for each copy, in its episode's order."""
         return self._copies.state.truth.copy()
 
     def reset(
@@ -202,7 +202,7 @@ class BestArmVectorEnv(VectorEnv[Any, Any, Any]):
         warn_of_other_options(options, "reset_mask")
         mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise InputError(f"reset_mask must be {self.num_envs:,} booleans, one a copy.")
+            raise InputError(f"reset_mask must be {self.num_envs:,} booleans, one for each copy.")
         if not self._started and not mask.all():
             raise gym.error.ResetNeeded("The first reset() must be of every copy.")
         return mask

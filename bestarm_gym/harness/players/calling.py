@@ -160,8 +160,8 @@ def _keep_rows(memory: Any, kept: Ints, n_rows: int) -> Any:
         return memory
     if shape[0] != n_rows:
         raise InvalidAction(
-            f"A batched policy's memory must have a row an episode on its first axis, here {n_rows}"
-            f", but a part has shape {shape}. Transpose the state of torch's LSTM or GRU."
+            f"A batched policy's memory must have a row for each episode on its first axis, here "
+            f"{n_rows}, but a part has shape {shape}. Transpose the state of torch's LSTM or GRU."
         )
     return memory[kept]
 

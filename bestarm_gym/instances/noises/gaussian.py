@@ -14,7 +14,7 @@ from bestarm_gym.numerics.streams import BufferedStream
 @dataclass(frozen=True, eq=False)
 class Gaussian(Noise):
     sigmas: float | Floats
-    """One for all arms, or one an arm."""
+    """One for all arms, or one for each arm."""
 
     name = "gaussian"
 

@@ -21,7 +21,7 @@ class RunOut(Exception):
 @dataclass(frozen=True, eq=False)
 class Items(Noise):
     scores: Floats
-    """A row an arm, and a column an item."""
+    """A row for each arm, and a column for each item."""
     limits: tuple[float, float]
     order: Ints | None = None
     taken: Ints | None = None

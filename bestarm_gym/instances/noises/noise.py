@@ -24,7 +24,7 @@ class Draws(NamedTuple):
 
     kind: int
     sigmas: Floats = np.empty(0)
-    """One for all arms, or one an arm."""
+    """One for all arms, or one for each arm."""
     # `Empirical` explains these three.
     values: Floats = np.empty(0)
     cumulative_counts: Ints = np.empty(0, np.int64)

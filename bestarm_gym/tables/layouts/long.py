@@ -152,7 +152,7 @@ def _read_ratings(rows: ArmRows) -> Counts:
 
 
 def _read_means(rows: ArmRows) -> Means:
-    rows.state.form.append("a mean an arm")
+    rows.state.form.append("a mean for each arm")
     options = rows.options
     columns = {argument: column for column, (argument, _) in enumerate(options.value_columns)}
     means = rows.values[columns["mean"]]

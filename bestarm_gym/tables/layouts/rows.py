@@ -77,7 +77,7 @@ class ArmRows:
         raise InputError(
             f"Rows {self.grid.first_row + first} and {self.grid.first_row + second}, "
             f"{self.grid.cite_column(self.label_columns[0])}, both have the arm "
-            f"{shown(self.labels.of_row(first))}, and this layout takes one row an arm. "
+            f"{shown(self.labels.of_row(first))}, and this layout takes one row for each arm. "
             "Combine the rows, or give arm=# if each row is an arm of its own."
         )
 

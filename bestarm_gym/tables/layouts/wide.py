@@ -39,7 +39,7 @@ from bestarm_gym.tables.state import ReadingState
 
 def read_arm_rows(grid: Grid, options: ReadOptions, state: ReadingState) -> ArmData:
     """Read a table that has a row for each arm and a column for each observation."""
-    state.form.append("a row an arm")
+    state.form.append("a row for each arm")
     columns = candidate_columns(grid, options, state)
     if options.arm:
         label_columns = find_label_columns(grid, options.arm)
@@ -82,7 +82,7 @@ def read_arm_rows(grid: Grid, options: ReadOptions, state: ReadingState) -> ArmD
 
 def read_arm_columns(grid: Grid, options: ReadOptions, state: ReadingState) -> ArmData:
     """Read a table that has a column for each arm and a row for each observation."""
-    state.form.append("a column an arm")
+    state.form.append("a column for each arm")
     columns = _arm_columns(grid, options, state)
     captions = None
     if 0 not in columns:
@@ -286,8 +286,8 @@ def _column_labels(
         if name in columns_by_name and columns_by_name[name] != column:
             raise InputError(
                 f"Columns {columns_by_name[name] + 1} and {column + 1} of the header both have the "
-                f"arm {shown(name)}, and this layout takes one column an arm. Combine or rename "
-                "them."
+                f"arm {shown(name)}, and this layout takes one column for each arm. Combine or "
+                "rename them."
             )
         columns_by_name[name] = column
 
