@@ -383,3 +383,15 @@ def test_an_input_error_in_a_later_episode_loses_only_that_one():
 
     statuses = evaluate(moody, "alpha", episodes=10).to_frame().status
     assert list(statuses[statuses == "failed"].index) == [3]
+
+
+def test_our_own_source_is_no_part_of_a_file_that_was_saved_in_our_checkout(tmp_path):
+    (tmp_path / "bestarm_gym").mkdir()
+    ours = tmp_path / "bestarm_gym" / "__init__.py"
+    mine = tmp_path / "mine.py"
+    mine.write_text("from bestarm_gym import Pull\ndef agent(problem, rng): yield Pull(0)")
+    hashes = set()
+    for release in (1, 2):
+        ours.write_text(f"RELEASE = {release}")
+        hashes.add(source_hash(load(f"{mine}:agent")))
+    assert len(hashes) == 1

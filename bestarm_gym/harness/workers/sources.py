@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from bestarm_gym.harness.workers.shipping import ship
+from bestarm_gym.inputs.named_files import OUR_PACKAGES
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
@@ -86,6 +87,8 @@ def _read_with_imports(path: Path, root: Path, files: dict[Path, bytes]) -> None
         return
     files[path] = path.read_bytes()
     for folder, parts in _imports(files[path], path, root):
+        if parts[0] in OUR_PACKAGES:  # They lie beside a file that was saved in our checkout.
+            continue
         for depth in range(len(parts) + 1):
             stem = folder.joinpath(*parts[:depth])
             if stem != root:
