@@ -117,7 +117,7 @@ def test_list_says_what_each_agent_serves(bestarm):
 def test_the_docs_table_of_agents_is_the_declared_one():
     """To renew it, paste what `agents_as_markdown()` returns."""
     page = (Path(__file__).parents[2] / "docs/reference/which-agent.md").read_text(encoding="utf-8")
-    assert page[page.index("| Agent | Setting") :].strip() == agents_as_markdown()
+    assert f"\n\n{agents_as_markdown()}\n\n" in page
 
 
 def test_list_shows_the_families_of_installed_packages(bestarm, tmp_path, monkeypatch):

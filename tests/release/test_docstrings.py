@@ -38,7 +38,7 @@ def arguments(value):
 def undocumented_in_methods(kind):
     """An override may leave its arguments to the method that it overrides."""
     for name, method in inspect.getmembers(kind, inspect.isroutine):
-        if name.startswith("_") or not is_ours(method):
+        if name.startswith("_") or not is_ours(method) or not callable(method):
             continue
         versions = [getattr(base, name) for base in kind.__mro__ if hasattr(base, name)]
         documented = {"self"}.union(*map(entries, filter(is_ours, versions)))

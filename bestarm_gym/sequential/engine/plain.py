@@ -71,8 +71,25 @@ def _as_numpy(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(_as_numpy, value))
     if type(value) is CodeType:
-        return value.replace(co_consts=_as_numpy(value.co_consts))
+        return _with_numpy_constants(value)
     return value
+
+
+def _with_numpy_constants(code: CodeType) -> CodeType:
+    """From Python 3.14, a small integer stands in the instruction itself. It becomes a constant."""
+    constants = list(_as_numpy(code.co_consts))
+    instructions = bytearray(code.co_code)
+    places: dict[int, int] = {}
+    for step in dis.get_instructions(code):
+        if step.opname != "LOAD_SMALL_INT":
+            continue
+        if step.argval not in places:
+            places[step.argval] = len(constants)
+            constants.append(np.int64(step.argval))
+        if places[step.argval] < 256:  # an instruction's argument is one byte
+            instructions[step.offset] = dis.opmap["LOAD_CONST"]
+            instructions[step.offset + 1] = places[step.argval]
+    return code.replace(co_consts=tuple(constants), co_code=bytes(instructions))
 
 
 def _call_math(function: Any, *arguments: Any, **keywords: Any) -> Any:
