@@ -3,31 +3,18 @@
 import tomllib
 from functools import partial
 
-import numba
-import numpy as np
 from common import cells
 from common.clocks import least_seconds
+from common.floor import Floor
 
 from bestarm_gym import evaluate
 from bestarm_gym.studies.definitions import SUITES
 
 
-@numba.njit
-def floor(rng, n_arms, rounds):
-    counts = np.zeros(n_arms, np.int64)
-    sums = np.zeros(n_arms)
-    for _ in range(rounds):
-        for arm in range(n_arms):
-            counts[arm] += 1
-            sums[arm] += 0.5 * rng.standard_normal()
-    return sums.sum() + counts.sum()
-
-
 def measure(run):
     vaccines = tomllib.loads(SUITES["pareto-v0"].read_text("utf-8"))["environments"][0]
     arguments = {key: vaccines[key] for key in ("means", "covariance", "question")}
-    n_arms = len(vaccines["means"])
-    rounds = run.size(10**6, 1)
+    floor = Floor(("alpha", {"n_arms": len(vaccines["means"])}), run.size(2 * 10**7, 100))
     for threshold in ("proven", "heuristic"):
         play = partial(
             evaluate,
@@ -39,8 +26,7 @@ def measure(run):
             jobs=1,
         )
         pulls = play().to_frame()["pulls"].sum()
-        draw = partial(floor, np.random.default_rng(0), n_arms, rounds)
-        ours, least = least_seconds(play, draw, rounds=run.size(3, 1)) / [pulls, n_arms * rounds]
+        ours, least = least_seconds(play, floor, rounds=run.size(3, 1)) / [pulls, floor.pulls]
         yield {
             "ape on 20 arms and 3 objectives": threshold,
             "A pull": cells.duration(ours),
