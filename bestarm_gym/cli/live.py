@@ -125,7 +125,8 @@ def tell(
         list[str] | None,
         _pairs(
             "The table, as in path=day.csv, and the names of its columns. batch= is the column "
-            "of the batches, and batch_name= names the whole table as one batch."
+            "of the batches, and batch_name= names the whole table as one batch. bounds=, sigma= "
+            "and budget= widen those of the experiment."
         ),
     ] = None,
     cumulative: Annotated[

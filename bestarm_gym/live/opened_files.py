@@ -12,7 +12,7 @@ from typing import Any
 
 from bestarm_gym.live.hashing import KEY_LENGTH, is_users_file
 
-_PREFIX = "the file "
+FILE_PREFIX = "the file "
 """In a fingerprint, a file's hash stands under this and its path."""
 
 _OUTPUT = "output"
@@ -48,7 +48,7 @@ class OpenedFiles:
             path = self._paths.pop()
             with suppress(OSError, ValueError):  # It was never there, or is gone already.
                 if _is_users_data(path) and self._has_news(path):
-                    parts[_PREFIX + path] = self._hashes[path]
+                    parts[FILE_PREFIX + path] = self._hashes[path]
         return parts
 
     def _has_news(self, path: str) -> bool:
@@ -65,10 +65,10 @@ def files_now(fingerprints: Iterable[Mapping[str, str]]) -> dict[str, str]:
     """Hash again the files that stored fingerprints name. A file that is gone is left out."""
     stored = [part for fingerprint in fingerprints for part in fingerprint.items()]
     outputs = {name for name, value in stored if value == _OUTPUT}
-    names = {name for name, _ in stored if name.startswith(_PREFIX)}
+    names = {name for name, _ in stored if name.startswith(FILE_PREFIX)}
     parts = {}
     for name in sorted(names - outputs):
-        path = name.removeprefix(_PREFIX)
+        path = name.removeprefix(FILE_PREFIX)
         with suppress(OSError, ValueError):
             if _is_users_data(path):
                 parts[name] = _file_hash(path)

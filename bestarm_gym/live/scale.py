@@ -35,7 +35,10 @@ def bounds_objection(config: Config, arm: int, value: float) -> str | None:
     start = f"{_arm(config, arm)} has a reward of {value:.12g}, outside {low:g} to {high:g}."
     if config.assumes_binary and config.noise is None:
         return f"{start} {STATE_THE_SCALE}"
-    return f"{start} Check its units, or give the true bounds=(low, high)."
+    return (
+        f"{start} Check its units, or give wider bounds: bounds=(LOW, HIGH) in Python, or "
+        "bounds=LOW,HIGH in the command."
+    )
 
 
 def spread_objection(config: Config, arm: int, stats: Stats) -> str | None:

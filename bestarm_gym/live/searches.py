@@ -13,8 +13,12 @@ from bestarm_gym.live.calls import CallLog, Search
 from bestarm_gym.live.config import Config, make_config
 from bestarm_gym.live.core import Core
 from bestarm_gym.live.journal import FORMAT, FORMAT_KEY, Record
-from bestarm_gym.live.opened_files import files_now
+from bestarm_gym.live.opened_files import FILE_PREFIX, files_now
 from bestarm_gym.numerics.streams import stream
+
+_REUSED = "rewards of an earlier score"
+"""A fingerprint has this part once the user has vouched for rewards across a change."""
+_MOST_CHANGES = 8  # that a message lists
 
 
 @dataclass(frozen=True)
@@ -117,8 +121,11 @@ def _records_to_begin(
         if keys:
             yield {"type": "rename", "keys": keys}
 
-    parts = log.scores.get(version, {}) | (score or {})
-    if parts != log.scores.get(version, {}):
+    stored = log.scores.get(version, {})
+    parts = stored | (score or {})
+    if _changes(stored, parts):
+        parts[_REUSED] = "yes"
+    if parts != stored:
         yield {"type": "score", "version": version, "parts": parts}
 
     # An arm that has only ever failed was not set up yet, so its failures say nothing about it.
@@ -140,15 +147,14 @@ def _version(log: CallLog, score: dict[str, str] | None, reuse: bool | None, fil
     if score is None:
         return current
 
-    def changes(version: int) -> list[str]:
-        old = log.scores.get(version, {})
-        return [name for name in score if old.get(name, score[name]) != score[name]]
+    def holds(version: int) -> bool:
+        stored = log.scores.get(version)
+        if reuse is False and (stored is None or _REUSED in stored):
+            return False  # Another score may have paid for some of its rewards.
+        return not _changes(stored or {}, score)
 
-    is_unknown = current not in log.scores
-    if not changes(current) and not (is_unknown and reuse is False):
-        return current
-    for version in reversed(log.scores):
-        if not changes(version):
+    for version in (current, *reversed(log.scores)):
+        if holds(version):
             return version
     if reuse:
         return current
@@ -158,12 +164,30 @@ def _version(log: CallLog, score: dict[str, str] | None, reuse: bool | None, fil
         if version == current:
             paid += sum(tries[-1].reward is not None for tries in by_item.values())
     if reuse is None and paid:
-        raise InputError(
-            f"{file} holds {paid:,} rewards, and {changes(current)[0]} has changed since they were "
-            "paid for. If score would still return the same, give reuse=True. If not, give "
-            "reuse=False: they then stay in the file, and the calls are made anew."
-        )
+        raise _changed_score(file, paid, _changes(log.scores[current], score))
     return 1 + max([current, *log.scores])
+
+
+def _changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    """Return the parts that both fingerprints have, and in which they differ."""
+    return sorted(name for name in new if name in old and old[name] != new[name])
+
+
+def _changed_score(file: str, paid: int, changes: list[str]) -> InputError:
+    # One entry stands for its list or dict, so that a long one hides no other change.
+    changes = list({name.partition("[")[0]: name for name in changes}.values())
+    named = ", ".join(changes[:_MOST_CHANGES])
+    if len(changes) > _MOST_CHANGES:
+        named += f" and {len(changes) - _MOST_CHANGES:,} more"
+    verb = "has" if len(changes) == 1 else "have"
+    message = (
+        f"{file} holds {paid:,} rewards, and {named} {verb} changed since they were paid for. If "
+        "score would still return the same for every arm, give reuse=True. If not, give "
+        "reuse=False: they then stay in the file, and the calls are made anew."
+    )
+    if any(name.startswith(FILE_PREFIX) for name in changes):
+        message += " If the arms are the prompts' texts, an edit costs only that prompt's rewards."
+    return InputError(message)
 
 
 def _continued_search(log: CallLog, request: Request, version: int) -> Search | None:

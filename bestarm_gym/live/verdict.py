@@ -106,7 +106,7 @@ def _within(distance: float, config: Config, scope: str = "") -> str:
         return f"No arm is on the wrong side by more than {distance:.2g}{scope}"
     if config.n_chosen > 1:
         return f"Each is within {distance:.2g} of the top {config.k:,}{scope}"
-    return f"It is within {distance:.2g} of the best{scope}"
+    return f"This arm is within {distance:.2g} of the best{scope}"
 
 
 def _on_new_items(distance: float, config: Config) -> str:
@@ -116,7 +116,9 @@ def _on_new_items(distance: float, config: Config) -> str:
     if distance <= 0:
         return "That also holds on new items of the same kind."
     bound = _within(distance, config)
-    return f"On new items of the same kind it may not hold, but {bound[0].lower()}{bound[1:]}."
+    return (
+        f"On new items of the same kind the answer may differ, but {bound[0].lower()}{bound[1:]}."
+    )
 
 
 def _listed(arms: Sequence[int], names: Sequence[str]) -> str:

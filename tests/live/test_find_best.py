@@ -113,7 +113,7 @@ def test_the_verdict_says_what_it_is_about():
     found = find_best(mark, PROMPTS, QUESTIONS, seed=0, delta=0.1)
     assert "on these 100 items, as scored, at δ = 0.1 for rewards of 0 or 1" in found.verdict
     close = find_best(lambda arm, item: item < arm, [100, 101], range(200), seed=0)
-    assert close.certain and close.within > 0 and "it may not hold" in close.verdict
+    assert close.certain and close.within > 0 and "the answer may differ" in close.verdict
     one = find_best(mark, PROMPTS, [2])
     assert "on this one item" in one.verdict and "too few" in one.verdict
 

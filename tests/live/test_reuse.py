@@ -229,7 +229,7 @@ def test_a_changed_score_is_refused_until_the_user_says_whether_rewards_hold(pat
     first, second = (notebook(source.replace("WHO", winner)) for winner in "ab")
     search = partial(find_best, arms=["a", "b"], items=range(30), path=path)
     paid = search(first).pulls
-    with pytest.raises(InputError, match=f"{paid} rewards, and {what} has changed"):
+    with pytest.raises(InputError, match=f"{paid} rewards, and .*{what} ha(s|ve) changed"):
         search(second)
     assert search(second, reuse=False).answer == "b"
     size = path.stat().st_size
@@ -283,7 +283,7 @@ def test_an_edit_of_a_file_that_score_reads_is_seen(path, monkeypatch, score, jo
     write_prompts("Go step by step.", "Be brief.")
     found = search()
     write_prompts("Be brief.", "Go step by step.")
-    with pytest.raises(InputError, match=r"the file a\.txt has changed"):
+    with pytest.raises(InputError, match=r"the file a\.txt, the file b\.txt have changed"):
         search()
     assert search(reuse=False).answer == "b"
     write_prompts("Go step by step.", "Be brief.")
@@ -318,6 +318,14 @@ def test_comments_and_counters_are_no_change_and_reuse_accepts_one(path):
     assert search(score) == search(notebook("# again\n\n" + source)) == found
     rewritten = notebook("def score(arm, item): return 1 / 0")
     assert search(rewritten, reuse=True) == search(rewritten) == found
+
+
+def test_reuse_false_takes_back_a_mistaken_reuse_true(path):
+    source = "def score(arm, item): return arm == 'WHO'"
+    first, second = (notebook(source.replace("WHO", winner)) for winner in "ab")
+    search = partial(find_best, arms=["a", "b"], items=range(30), path=path)
+    assert search(first).answer == search(second, reuse=True).answer == "a"
+    assert search(second, reuse=False).answer == search(second).answer == "b"
 
 
 def test_an_item_that_cannot_be_hashed_is_named_if_there_is_a_file(path):
