@@ -56,7 +56,8 @@ def _show_search(findings: Findings) -> None:
         print(f"Time ran out before {findings['unreached']} more. Raise --seconds to try them.")
     unanswered = sum(trial["unanswered"] > 0 for trial in searched)
     if unanswered:
-        print(f"On {unanswered} of them the agent was too slow, or failed, in some episodes.")
+        cause = "failed or ran out of time" if findings["first_reason"] else "ran out of time"
+        print(f"On {unanswered} of the instances, some episodes {cause}.")
     if findings["first_reason"]:
         output.note(f"It first failed on {findings['first_reason']}")
 

@@ -48,6 +48,11 @@ def list_all(
     elif name in offered_families():
         function = family_function(name)
         _show_environment(f"{name} ({offered_families()[name]})", function, arguments_of(function))
+    elif catalog.is_family(name):
+        raise InputError(
+            f"`bestarm list` describes only what is installed, and {checks.shown(name)} names a "
+            "function of yours. Give an agent to `bestarm evaluate`, or a family to `describe`."
+        )
     else:
         _show_id(_env_id(name, [*SUITES, *agent_names()]))
 

@@ -74,6 +74,7 @@ def on_page_markdown(markdown, page, **_):
         return markdown
     # The tests skip a block that is marked "notest". GitHub ignores the word, but MkDocs would not.
     markdown = re.sub(r"^(```\w+) notest$", r"\1", markdown, flags=re.M)
+    markdown = re.sub(r"^> In the repository this page .*$", "", markdown, flags=re.M)
     markdown = with_site_links(markdown, DOCS / page.file.src_uri)
     if "<!-- commands -->" in markdown:
         sections = help_sections(typer.main.get_command(app), "bestarm")

@@ -79,6 +79,11 @@ def test_list_gives_one_entry_in_full(bestarm, name, parts):
     assert [part for part in parts if part not in " ".join(out.split())] == []
 
 
+def test_list_does_not_take_an_agents_file_for_an_environment(bestarm):
+    status, _, errors = bestarm("list rule.py:mine")
+    assert status == 2 and "only what is installed" in errors
+
+
 def test_list_suggests_the_nearest_name(bestarm):
     status, _, err = bestarm("list seive")
     assert status == 2

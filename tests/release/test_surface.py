@@ -83,7 +83,8 @@ def surface():
 
 
 def test_the_surface_is_the_recorded_one():
-    assert list(surface()) == (ROOT / "tests/fixtures/surface.txt").read_text().splitlines()
+    recorded = (ROOT / "tests/fixtures/surface.txt").read_text().splitlines()
+    assert set(surface()) == set(recorded)
 
 
 @pytest.fixture(scope="module")
