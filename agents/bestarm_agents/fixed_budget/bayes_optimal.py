@@ -110,12 +110,18 @@ def solve(n_arms: int, budget: int) -> Solution:
     keys = [_keys(layer) for layer in states]
 
     values = _chances_of_best(states[budget])  # (1)
-    choices = [values.argmax(axis=1)]
+    choices = [_first_best(values)]
     for pulls in reversed(range(budget)):  # (2)
         values = _values_of_pulls(states[pulls], keys[pulls + 1], values.max(axis=1))
-        choices.insert(0, values.argmax(axis=1))
+        choices.insert(0, _first_best(values))
     chance_of_success = float(values.max())  # The only state left is the one before any pull.
     return Solution(keys, choices, error=1 - chance_of_success)
+
+
+def _first_best(values: Floats) -> Ints:
+    """Return each row's first best coin. Rounding differs by machine, so it settles no tie."""
+    is_best = values >= values.max(axis=1, keepdims=True) - 1e-12
+    return is_best.argmax(axis=1)
 
 
 def _values_of_pulls(states: Ints, next_keys: Ints, next_values: Floats) -> Floats:
