@@ -1,12 +1,9 @@
 """Real experiments: what they cost, and how often they err."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import count, product
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -14,7 +11,7 @@ import pandas as pd
 from common.cells import mean, times
 from common.run import Run
 
-from bestarm_gym import compare, find_best
+from bestarm_gym import find_best
 from bestarm_gym.display.numbers import percent
 from bestarm_gym.live.batch_test import BatchTest
 from bestarm_gym.live.config import make_config
@@ -124,37 +121,6 @@ def prompts(run: Run) -> np.ndarray:
     return scores[:, : run.size(400, 20)]
 
 
-def folds(run: Run) -> np.ndarray:
-    return pd.read_csv(run.real_table("sklearn_svc_folds.csv"), index_col=0).to_numpy(float).T
-
-
-def search(scores: np.ndarray, seed: int, **options) -> tuple[int, bool]:
-    """Return the calls of one search on a table, and whether its answer is wrong."""
-    arms, questions = map(range, scores.shape)
-    found = find_best(scores.item, arms, questions, bounds=(0, 1), seed=seed, **options)
-    means = scores.mean(axis=1)
-    needed = np.sort(means)[-options.get("k", 1)]
-    return found.pulls, not found.certain or means[found.answer].min() < needed - 1e-12
-
-
-def against_the_best(scores: np.ndarray, seed: int) -> tuple[int, bool]:
-    arms, questions = map(range, scores.shape)
-    control = int(scores.mean(axis=1).argmax())
-    found = compare(scores.item, arms, questions, control=control, margin=0.02, seed=seed)
-    return found.pulls, not found.certain or found.answer != []
-
-
-def with_a_new_arm(scores: np.ndarray, seed: int) -> tuple[int, bool]:
-    """Each arm takes its turn at being the one that is added after a search of the others."""
-    arms, questions = map(range, scores.shape)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "calls.jsonl")
-        others = [arm for arm in arms if arm != seed % len(arms)]
-        before = find_best(scores.item, others, questions, path=path, seed=seed).pulls
-        after, is_wrong = search(scores, seed, path=path)
-    return after - before, is_wrong
-
-
 def rounds_of_64(scores: np.ndarray, seed: int) -> tuple[int, int]:
     """Return the calls, and how often the search waited for all that it had asked for."""
 
@@ -164,22 +130,6 @@ def rounds_of_64(scores: np.ndarray, seed: int) -> tuple[int, int]:
     with mock.patch.object(Evaluator, "run", autospec=True, side_effect=Evaluator.run) as run:
         found = find_best(score, *map(range, scores.shape), batch_size=64, seed=seed)
     return found.pulls, run.call_count
-
-
-def items(run: Run) -> Iterator[Row]:
-    seeds = range(SEED, SEED + run.size(200))
-    flan = prompts(run)
-    cases = {
-        "The best of 8 prompts on 400 tweets": (flan, search),
-        "The top 3": (flan, partial(search, k=3)),
-        "Does any beat the best by 0.02?": (flan, against_the_best),
-        "One of the 8 is added later (new calls only)": (flan, with_a_new_arm),
-        "The best of 16 SVC settings on 50 folds": (folds(run), search),
-    }
-    for name, (scores, one_search) in cases.items():
-        calls, wrong = np.transpose([one_search(scores, seed) for seed in seeds])
-        share = mean(calls / scores.size, percent)
-        yield {"Search": name, "Share of all calls": share, "Errors": str(wrong.sum())}
 
 
 def batches(run: Run) -> Iterator[Row]:
@@ -219,4 +169,4 @@ def waiting(run: Run) -> Iterator[Row]:
     }
 
 
-TABLES = {"days": days, "traps": traps, "items": items, "batches": batches, "waiting": waiting}
+TABLES = {"days": days, "traps": traps, "batches": batches, "waiting": waiting}
