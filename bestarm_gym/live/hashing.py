@@ -31,7 +31,10 @@ _FEW = 20
 _WRITING_METHODS = ("append", "extend", "pop", "setdefault", "update")
 _MODEL_ATTRIBUTES = ("model", "model_id", "model_name", "name_or_path", "temperature")
 """Where the clients and pipelines of libraries keep which model they run, and how."""
-_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_SECRET = re.compile(
+    r"(?i)((api|access|secret)_?key|secret|password|(api|access|auth|hf)_token)\W*$"
+)
+"""A secret decides no reward, and is not stored even as a hash."""
 
 
 def content_key(thing: object, *, with_methods: bool = False) -> str:
@@ -93,7 +96,8 @@ def fingerprint(score: Any, passed: tuple[Any, ...] = ()) -> dict[str, str]:
     while pending:
         name, thing = pending.pop()
         if isinstance(thing, _PLAIN):
-            hashes[name] = content_key(thing)
+            if not _SECRET.search(name):
+                hashes[name] = content_key(thing)
         elif id(thing) not in visited:
             visited[id(thing)] = thing
             pending += _parts(name, thing, passed_ids)
@@ -141,16 +145,12 @@ def _object_parts(name: str, thing: Any) -> Parts:
 
 
 def _environment_variables(steps: list[dis.Instruction]) -> Parts:
-    """Return the variables that this code may look up. A secret is never stored, even as a hash."""
+    """Return the variables that this code may look up."""
     if not any(step.argval in ("environ", "getenv") for step in steps):
         return []
     texts = {step.argval for step in steps if isinstance(step.argval, str)}
     names = [text for text in texts if text.isupper() and text.isidentifier()]
-    return [
-        (f"the environment variable {name}", os.environ.get(name))
-        for name in sorted(names)
-        if not _SECRET.search(name)
-    ]
+    return [(f"the environment variable {name}", os.environ.get(name)) for name in sorted(names)]
 
 
 def _attributes_read(steps: list[dis.Instruction]) -> list[str]:

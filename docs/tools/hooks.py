@@ -68,8 +68,8 @@ def repository_pages(config):
 
 def on_page_markdown(markdown, page, **_):
     """Point a page's links at the site's own pages, and fill in the commands."""
-    if page.file.src_uri.startswith("reference/"):
-        page.meta["search"] = {"boost": 0.3}  # so that a search finds the guide first
+    if page.file.src_uri.startswith("guide/"):
+        page.meta["search"] = {"boost": 5}  # so that a search finds the guide first
     if page.file.generated_by:
         return markdown
     # The tests skip a block that is marked "notest". GitHub ignores the word, but MkDocs would not.
