@@ -24,7 +24,8 @@ docs: $(VENV)/.installed-docs
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --no-cache --check .
-	$(BIN)/mypy --cache-dir /dev/null
+	rm -rf .mypy_cache
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/lint-imports --no-cache
 
 wheel-test: $(VENV)/.installed-dev

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bestarm_gym.paper import growth
 from bestarm_gym.paper.experiments import BEST_DESIGN, LOWER_BOUND
 from bestarm_gym.paper.reproduce import reproduce
 
@@ -13,14 +14,14 @@ GROUPS = {
 }
 
 
-def measured(run, name):
-    """Read one of the command's tables. Its files are kept, with the docs' figures."""
-    folder = run.kept("paper")
-    if not (folder / "crossovers.csv").exists():
-        for file in reproduce(folder, quick=run.tiny, seed=0, jobs=run.jobs):
-            if run.tiny and file.stem == "crossovers":
+def scaling(run):
+    """Read the command's pulls against arms. Its files are kept, with the docs' figures."""
+    table = run.kept("paper") / "scaling.csv"
+    if not table.exists():
+        for file in reproduce(table.parent, quick=run.tiny, seed=0, jobs=run.jobs):
+            if run.tiny and file == table:
                 break
-    return pd.read_csv(folder / f"{name}.csv")
+    return pd.read_csv(table)
 
 
 def by_alpha(title, rows, cell):
@@ -38,7 +39,7 @@ def fitted_rate(row):
 
 
 def exponents(run):
-    table = measured(run, "exponents")
+    table = growth.exponents(scaling(run))
     for stated, others in GROUPS.items():
         rows = table[table.agent == stated]
         yield by_alpha(f"The paper's {rows.paper.iloc[0]}", rows, stated_rate)
@@ -56,7 +57,7 @@ def crossing(row):
 
 
 def crossovers(run):
-    table = measured(run, "crossovers")
+    table = growth.crossovers(scaling(run))
     for agent in ("sieve", "conservative-prism", "prism", "median-elimination"):
         yield by_alpha(agent, table[table.agent == agent], crossing)
 

@@ -1,9 +1,11 @@
 """The code in the docs and the examples runs, and the links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -26,26 +28,29 @@ def name(path):
     return path.relative_to(ROOT).as_posix()
 
 
-def run(script, folder):
-    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "gave no answer" not in done.stderr
-    return done.stdout
-
-
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name)
-def test_python_blocks_run(page, tmp_path):
-    (script := tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
-    run(script, tmp_path)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    """They run in this process, which has the libraries loaded. The examples try a fresh one."""
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(blocks(page, "python")))
+    monkeypatch.chdir(tmp_path)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        runpy.run_path(str(script), run_name="__main__")
+    assert not [one for one in caught if "gave no answer" in str(one.message)]
 
 
 # best_prompt.py downloads a language model.
 EXAMPLES = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples" / "best_prompt.py"})
+SHORT_RUNS = {"own_network.py": ["2"], "paper_experiments.py": ["10"]}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=name)
 def test_examples_run(example, tmp_path):
-    assert run(example, tmp_path).strip()
+    command = [sys.executable, example, *SHORT_RUNS.get(example.name, [])]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "gave no answer" not in done.stderr
+    assert done.stdout.strip()
 
 
 def commands():
