@@ -114,7 +114,7 @@ class CallLog:
         else:
             outcome = Outcome(self._lines, None, tuple(record["errors"]), record["message"])
         if "files" in record:
-            self.scores[record["version"]].update(record["files"])
+            self.scores.setdefault(record["version"], {}).update(record["files"])
         by_item = self.outcomes.setdefault((record["version"], record["arm"]), {})
         by_item.setdefault(record["item"], []).append(outcome)
         if self._results is not None and record["version"] == self.search.version:

@@ -139,7 +139,7 @@ def _object_parts(name: str, thing: Any) -> Parts:
     """Return an object's methods that the user wrote, and the attributes that decide them."""
     methods = _methods(type(thing))
     steps = [step for _, method in methods for step in _instructions(method.__code__)]
-    keys = _attributes_read(steps) if methods else _MODEL_ATTRIBUTES
+    keys = sorted({*_attributes_read(steps), *_MODEL_ATTRIBUTES})
     attributes = [(key, _attribute(thing, key)) for key in keys]
     return [(f"{name}.{key}", value) for key, value in attributes + methods if value is not None]
 

@@ -290,6 +290,16 @@ def test_an_edit_of_a_file_that_score_reads_is_seen(path, monkeypatch, score, jo
     assert search() == found and found.answer == "a"
 
 
+def test_a_file_is_seen_even_if_all_of_score_is_a_librarys(path):
+    arms = [path.with_name("short.txt"), path.with_name("long.txt")]
+    arms[0].write_text("0")
+    arms[1].write_text("1")
+    assert find_best(np.loadtxt, arms, path=path).answer == arms[1]
+    arms[1].write_text("0")
+    with pytest.raises(InputError, match=r"long\.txt has changed"):
+        find_best(np.loadtxt, arms, path=path)
+
+
 def test_logs_caches_and_results_that_score_writes_are_no_change(path, monkeypatch):
     def score(arm, item):
         with Path("log.txt").open("a") as log:
