@@ -166,10 +166,10 @@ class CallResults:
                     self.add(key, item, outcome)
         self.picked_from = self._count_candidates(log)
         """How many arms these may have been picked from by rewards that they reuse, or else 0."""
-        self.may_fit_the_items = self._follows_rewards_of_other_arms(log)
-        """Whether an arm or `score` is newer than some rewards on these items."""
+        self.changed_after_rewards = self._was_changed_after_rewards(log)
+        """Whether an arm or `score` is newer than rewards on these items, and so may fit them."""
 
-    def _follows_rewards_of_other_arms(self, log: CallLog) -> bool:
+    def _was_changed_after_rewards(self, log: CallLog) -> bool:
         search = self.search
         for earlier in log.searches.values():
             had_all = earlier.version == search.version and set(search.arms) <= set(earlier.arms)

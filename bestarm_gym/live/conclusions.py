@@ -100,7 +100,7 @@ def on_items(results: CallResults, replay: Replay, is_over: bool) -> Conclusion:
     }
     if any(map(is_copy, results.search.items or ())):
         conclusion.notes.append("Some items are copies, so nothing is claimed about new ones.")
-    elif results.may_fit_the_items:
+    elif results.changed_after_rewards:
         conclusion.notes.append(
             "An arm or score was changed after results on these items were known, so nothing is "
             "claimed about new ones."

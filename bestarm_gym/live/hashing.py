@@ -138,8 +138,7 @@ def _parts(name: str, thing: Any, passed: set[int]) -> Parts:
 def _object_parts(name: str, thing: Any) -> Parts:
     """Return an object's methods that the user wrote, and the attributes that decide them."""
     methods = _methods(type(thing))
-    steps = [step for _, method in methods for step in _instructions(method.__code__)]
-    keys = sorted({*_attributes_read(steps), *_MODEL_ATTRIBUTES})
+    keys = sorted({*_attributes_read(_instructions_of(methods)), *_MODEL_ATTRIBUTES})
     attributes = [(key, _attribute(thing, key)) for key in keys]
     return [(f"{name}.{key}", value) for key, value in attributes + methods if value is not None]
 
@@ -162,7 +161,7 @@ def _attributes_read(steps: list[dis.Instruction]) -> list[str]:
 
 def _own_parts(instance: Any) -> Parts:
     methods = _methods(type(instance))
-    steps = [step for _, method in methods for step in _instructions(method.__code__)]
+    steps = _instructions_of(methods)
     entries = _entries("self", getattr(instance, "__dict__", {}))
     objects = [(f"self.{key}", _attribute(instance, key)) for key in _attributes_read(steps)]
     objects = [part for part in objects if not isinstance(part[1], (*_PLAIN, FunctionType))]
@@ -266,6 +265,10 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _instructions(constant)
+
+
+def _instructions_of(methods: Parts) -> list[dis.Instruction]:
+    return [step for _, method in methods for step in _instructions(method.__code__)]
 
 
 def _plain_code(code: CodeType) -> list[tuple[str, str]]:

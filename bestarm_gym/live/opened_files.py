@@ -28,8 +28,10 @@ class OpenedFiles:
 
     def __init__(self) -> None:
         self._paths: set[str] = set()
+        """The files that were opened since `new_hashes` was last called."""
         self._stamps: dict[str, tuple[int, int]] = {}
-        self._hashes: dict[str, str] = {}
+        """Each file's time of change and its size, when it was first opened."""
+        self._ignored: set[str] = set()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -41,24 +43,26 @@ class OpenedFiles:
         finally:
             _opened.reset(token)
 
-    def news(self) -> dict[str, str]:
+    def new_hashes(self) -> dict[str, str]:
         """Return what the files that were opened since the last call add to the fingerprint."""
         parts = {}
         while self._paths:
             path = self._paths.pop()
+            if path in self._ignored:
+                continue
             with suppress(OSError, ValueError):  # It was never there, or is gone already.
-                if _is_users_data(path) and self._has_news(path):
-                    parts[FILE_PREFIX + path] = self._hashes[path]
+                status = Path(path).stat()
+                stamp = (status.st_mtime_ns, status.st_size)
+                if path in self._stamps:
+                    if stamp != self._stamps[path]:
+                        parts[FILE_PREFIX + path] = _OUTPUT
+                        self._ignored.add(path)
+                elif _is_users_data(path):
+                    parts[FILE_PREFIX + path] = _file_hash(path)
+                    self._stamps[path] = stamp
+                else:
+                    self._ignored.add(path)
         return parts
-
-    def _has_news(self, path: str) -> bool:
-        status = Path(path).stat()
-        stamp = (status.st_mtime_ns, status.st_size)
-        if self._stamps.get(path) == stamp or self._hashes.get(path) == _OUTPUT:
-            return False
-        self._stamps[path] = stamp
-        self._hashes[path] = _OUTPUT if path in self._hashes else _file_hash(path)
-        return True
 
 
 def files_now(fingerprints: Iterable[Mapping[str, str]]) -> dict[str, str]:
@@ -90,7 +94,7 @@ def _note_opening(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_users_data(path: str) -> bool:
-    """Libraries also read their own modules, and keep tokens and caches in hidden folders."""
+    """Tell the user's own files from the modules, tokens and caches that libraries read."""
     whole = Path(path).resolve()
     if not is_users_file(str(whole)) or str(whole).startswith(_SYSTEM_FOLDERS):
         return False

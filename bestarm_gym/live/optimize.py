@@ -214,7 +214,7 @@ def _optimize(
             watching = opened.watching if path is not None else nullcontext
 
             def keep(calls: Sequence[Call], outcomes: Sequence[Any]) -> None:
-                core.tell_calls(calls, outcomes, opened.news())
+                core.tell_calls(calls, outcomes, opened.new_hashes())
                 advance(len(calls))
 
             evaluator = Evaluator(score, arguments, keep, jobs, batch_size, retry, watching)

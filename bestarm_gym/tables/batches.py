@@ -22,25 +22,29 @@ def find_batches(grid: Grid, options: ReadOptions) -> tuple[list[int], Labels | 
     if options.batch is False or not grid.n_rows:
         return [], None
     if options.batch is True:
-        return _batches_by_day(grid, options)
+        spare = _spare_columns(grid, options)
+        return _batches_by_day(grid, spare) or _batches_by_name(grid, spare) or ([], None)
     columns = find_columns(options.batch, grid.names, "batch")
     return columns, read_labels(grid, columns)
 
 
-def _batches_by_day(grid: Grid, options: ReadOptions) -> tuple[list[int], Labels | None]:
+def _spare_columns(grid: Grid, options: ReadOptions) -> list[int]:
+    """Return the columns that hold neither the arms nor their results."""
     in_use = find_value_columns(grid, options)
     if options.arm:
         in_use += find_label_columns(grid, options.arm)
+    names = enumerate(grid.names[:_COLUMNS_EXAMINED])
+    return [column for column, name in names if column not in in_use and not options.keeps(name)]
 
+
+def _batches_by_day(grid: Grid, spare: list[int]) -> tuple[list[int], Labels] | None:
     days_by_column = {}
-    for column, name in enumerate(grid.names[:_COLUMNS_EXAMINED]):
-        if column in in_use or options.keeps(name):
-            continue
+    for column in spare:
         days = read_days(grid, column)
         if days is not None:
             days_by_column[column] = days
     if not days_by_column:
-        return _batches_by_name(grid, options, in_use)
+        return None
 
     columns = list(days_by_column)
     first = days_by_column[columns[0]]
@@ -55,18 +59,12 @@ def _batches_by_day(grid: Grid, options: ReadOptions) -> tuple[list[int], Labels
     )
 
 
-def _batches_by_name(
-    grid: Grid, options: ReadOptions, in_use: list[int]
-) -> tuple[list[int], Labels | None]:
+def _batches_by_name(grid: Grid, spare: list[int]) -> tuple[list[int], Labels] | None:
     """A table with no dates may still span several months or plates, which must not be pooled."""
-    columns = [
-        column
-        for column, name in enumerate(grid.names[:_COLUMNS_EXAMINED])
-        if words.BATCH.fullmatch(name) and column not in in_use and not options.keeps(name)
-    ]
+    columns = [column for column in spare if words.BATCH.fullmatch(grid.names[column])]
     if not columns:
-        return [], None
+        return None
     batches = read_labels(grid, columns)
     if len(batches.names) < 2:
-        return [], None
+        return None
     return columns, batches

@@ -84,7 +84,8 @@ def surface():
 
 def test_the_surface_is_the_recorded_one():
     recorded = (ROOT / "tests/fixtures/surface.txt").read_text().splitlines()
-    assert set(surface()) == set(recorded)
+    assert set(surface()) == set(recorded)  # Its failure names the lines that differ.
+    assert list(surface()) == recorded
 
 
 @pytest.fixture(scope="module")
